@@ -73,5 +73,5 @@ def test_all_shapes_share_a_cell_count_and_a_far_field():
 @pytest.mark.skipif(not openfoam.available(), reason="needs OpenFOAM")
 @pytest.mark.parametrize("airfoil", EXTREMES, ids=lambda a: f"{a.code}_{a.defect.code}")
 def test_checkmesh_passes(airfoil, tmp_path):
-    write_case(tmp_path, grid(airfoil), {}, Freestream(), PRESETS["coarse"])
+    write_case(tmp_path, flat_mesh(grid(airfoil)), {}, Freestream(), PRESETS["coarse"])
     assert "Mesh OK." in openfoam.run("checkMesh", tmp_path)

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from flowtell.simulation.airfoil.conformal import Complexes
+from flowtell.flow.mesh import Mesh
 from flowtell.simulation.airfoil.guesses import FREESTREAM_NU_TILDA, Fields
 from flowtell.simulation.airfoil.meshes import FAR_FIELD, SIDES, WALL, slab_mesh
 from flowtell.simulation.airfoil.presets import Preset
@@ -34,10 +34,10 @@ _SCHEMES = {
 
 
 def write_case(
-    case: Path, nodes: Complexes, start: Fields, freestream: Freestream, preset: Preset
+    case: Path, mesh: Mesh, start: Fields, freestream: Freestream, preset: Preset
 ) -> None:
     """Write the mesh, the starting fields and the dictionaries."""
-    write_poly_mesh(case, *slab_mesh(nodes))
+    write_poly_mesh(case, *slab_mesh(mesh))
     for name, (wall, far_field) in _boundary_conditions(freestream).items():
         boundary = {WALL: wall, FAR_FIELD: far_field, SIDES: {"type": "empty"}}
         write_field(case / "0" / name, start.get(name, 0.0), boundary)

@@ -47,10 +47,10 @@ def refinements(
             start = guesses.potential_flow(nodes, freestream)
         else:
             start = guesses.refined(fields, coarser, nodes)
-        write_case(case, nodes, start, freestream, preset)
+        mesh = flat_mesh(nodes)
+        write_case(case, mesh, start, freestream, preset)
         info = _outcome(case, openfoam.run(SOLVER, case), preset)
 
-        mesh = flat_mesh(nodes)
         time, suffix = case / str(info["iterations"]), "" if info["converged"] else "Mean"
         fields = {
             field: FoamFile(time / f"{field}{suffix}").internal_field(mesh.n_cells)

@@ -1,9 +1,10 @@
 """Cross-validating the MLP, beside a plain Lightning loop over the folds.
 
 Both sides have Table 4's batch size, schedule and early stopping, and the same first weights and
-order of batches, so they do the same steps until rounding sets them apart. The table is
-synthetic, since a step's cost depends on its shape alone. Our time also covers the scaling, the
-conformal intervals and the flag on unlike cases; the peer is handed scaled arrays.
+order of batches, so they do the same steps until rounding sets them apart. Both train each fold
+on its features and on their principal components, and keep the better. The table is synthetic,
+since a step's cost depends on its shape alone. Our time also covers the scaling, the conformal
+intervals and the flag on unlike cases; the peer is handed scaled arrays.
 """
 
 import copy
@@ -19,10 +20,10 @@ from torch.utils.data import DataLoader, TensorDataset
 
 from benchmarks.timing import Comparison, timed
 from flowtell.models.lesson import Lesson
+from flowtell.models.member import Member
 from flowtell.models.networks import mlp_shapes
 from flowtell.models.scaling import Scaler
 from flowtell.models.settings import ModelSettings, Protocol
-from flowtell.models.stack import Member
 from flowtell.models.targets import make_targets
 from flowtell.models.training import fit_many
 from flowtell.models.validation import make_folds
@@ -31,8 +32,9 @@ SETTINGS = ModelSettings()
 
 
 class PlainMLP(pl.LightningModule):
-    def __init__(self, first_weights):
+    def __init__(self, first_weights, emphasis):
         super().__init__()
+        self.emphasis = torch.tensor(emphasis, dtype=torch.float32)
         layers = []
         for weight, bias in zip(first_weights[::2], first_weights[1::2], strict=True):
             layer = nn.Linear(*weight.shape)
@@ -42,7 +44,7 @@ class PlainMLP(pl.LightningModule):
         self.best_loss, self.best = np.inf, None
 
     def training_step(self, batch):
-        return nn.functional.mse_loss(self.layers(batch[0]), batch[1])
+        return ((self.layers(batch[0]) - batch[1]).square() * self.emphasis).mean()
 
     def validation_step(self, batch):
         loss = self.training_step(batch)
@@ -73,9 +75,10 @@ class SameBatches:
 
 
 def plain_fit(member):
-    """The trained layers, and the number of epochs."""
+    """The least validation loss, the network from scaled features, and the number of epochs."""
     x, y = (torch.tensor(array, dtype=torch.float32) for array in (member.x, member.y))
-    model = PlainMLP(member.first_weights(mlp_shapes(x.shape[1], SETTINGS.mlp_widths, y.shape[1])))
+    shapes = mlp_shapes(x.shape[1], SETTINGS.mlp_widths, y.shape[1])
+    model = PlainMLP(member.first_weights(shapes), member.emphasis)
     trainer = pl.Trainer(
         accelerator="cpu",
         max_epochs=SETTINGS.max_epochs,
@@ -93,7 +96,12 @@ def plain_fit(member):
         DataLoader(held, batch_size=len(held)),
     )
     model.layers.load_state_dict(model.best)
-    return model.layers, trainer.current_epoch
+
+    def network(x):
+        mixed = x if member.mixing is None else x @ member.mixing
+        return model.layers(torch.tensor(mixed, dtype=torch.float32)).detach().numpy()
+
+    return float(model.best_loss), network, trainer.current_epoch
 
 
 def synthetic_study(n_cases, n_features):
@@ -121,15 +129,16 @@ def cross_validation(n_cases, n_features):
         Member.of(lesson, scaler, lesson.split([0.8, 0.2]) == 1)
         for lesson, scaler in zip(lessons, scalers, strict=True)
     ]
-    peer_seconds, fitted = timed(lambda: [plain_fit(member) for member in members])
+    pairs = [(member, member.decorrelated()) for member in members]
+    peer_seconds, fitted = timed(lambda: [min(map(plain_fit, pair)) for pair in pairs])
 
     ours, theirs = [], []
-    for (_, test), predictor, lesson, scaler, (layers, _) in zip(
+    for (_, test), predictor, lesson, scaler, (_, network, _) in zip(
         folds, predictors, lessons, scalers, fitted, strict=True
     ):
         answers = predictor.predict(table.loc[test])
-        outputs = layers(torch.tensor(scaler(table.loc[test]), dtype=torch.float32)).detach()
-        for head, output in zip(lesson.heads, outputs.numpy().T, strict=True):
+        outputs = network(scaler(table.loc[test]))
+        for head, output in zip(lesson.heads, outputs.T, strict=True):
             truth = labels.loc[test, head.target.name]
             ours += list(abs(answers[f"{head.target.name}.value"] - truth))
             theirs += list(abs(head.estimate(output) - truth))
@@ -140,7 +149,7 @@ def cross_validation(n_cases, n_features):
         peer_seconds,
         our_seconds,
         f"held-out MAE {np.mean(ours):.3f} after {sum(len(p.history) for p in predictors)} epochs; "
-        f"the peer's {np.mean(theirs):.3f} after {sum(epochs for _, epochs in fitted)}",
+        f"the peer's {np.mean(theirs):.3f} after {sum(epochs for *_, epochs in fitted)}",
     )
 
 

@@ -8,6 +8,7 @@ import torch
 from flowtell.errors import InputError
 from flowtell.models import networks, stack
 from flowtell.models.lesson import Lesson
+from flowtell.models.member import Member
 from flowtell.models.scaling import Scaler
 from flowtell.models.settings import ModelSettings
 from tests.models.tables import study
@@ -21,7 +22,7 @@ def members_and_heads():
     tables = [table[:30], table.iloc[:, :9], table[20:]]
     lessons = [Lesson.of(t, labels, targets, None, seed) for seed, t in enumerate(tables)]
     return [
-        stack.Member.of(one, Scaler.fit(one.table), one.split([4, 1]) == 1) for one in lessons
+        Member.of(one, Scaler.fit(one.table), one.split([4, 1]) == 1) for one in lessons
     ], lessons[0].heads
 
 
@@ -54,12 +55,14 @@ def train_alone(member):
 
 def test_each_member_trains_and_stops_as_it_would_alone():
     members, heads = members_and_heads()
-    trained = stack.train(stack.MLP(members, heads, SETTINGS))
+    features = [member.x for member in (*members, members[2])]
+    members.append(members[2].decorrelated())
+    stack.train(stack.MLP(members, heads, SETTINGS))
     assert len({len(member.history) for member in members}) > 1
-    for member, weights in zip(members, trained, strict=True):
+    for member, x in zip(members, features, strict=True):
         expected = train_alone(member)
         np.testing.assert_allclose(np.array(member.history)[:, 1], expected, rtol=1e-2)
-        out = networks.mlp(weights, member.x[member.validation], networks.NUMPY)
+        out = networks.mlp(member.weights, x[member.validation], networks.NUMPY)
         y = member.y[member.validation]
         entropy = -np.log((networks.NUMPY.softmax(out[:, 2:], 1) * y[:, 2:]).sum(1))
         kept = (((out - y)[:, :2] ** 2).sum(1) + entropy).mean() / 3

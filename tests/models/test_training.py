@@ -4,6 +4,8 @@ import pytest
 
 from flowtell.errors import InputError
 from flowtell.models.auto import clearly_better, feature_sets
+from flowtell.models.heads import emphases
+from flowtell.models.lesson import Lesson
 from flowtell.models.scores import score
 from flowtell.models.settings import ModelSettings
 from flowtell.models.targets import make_targets
@@ -103,6 +105,26 @@ def test_auto_chooses_per_target():
     predictor = fit("auto", table, labels, targets)
     assert predictor.description["bent"] == "Gaussian process on all features"
     assert predictor.predict(table)["digit"].tolist() == labels["digit"].astype(int).tolist()
+
+
+def test_the_mlp_finds_a_small_difference_between_like_features():
+    rng = np.random.default_rng(0)
+    common, cause = rng.normal(size=(2, 300, 1))
+    table = pd.DataFrame(common + 0.03 * cause * rng.normal(size=40)).add_suffix(".p")
+    labels = pd.DataFrame({"size": cause[:, 0]})
+    targets = make_targets(labels, {"size": "real"})
+    settings = ModelSettings(mlp_widths=(32, 16), max_epochs=15)
+    answers = fit("mlp", table[:200], labels, targets, settings=settings).predict(table[200:])
+    assert score(answers, labels, targets)["size.r2"] > 0.8
+
+
+def test_an_error_of_one_counts_alike_in_codes_of_like_range():
+    table, labels, _, _ = study(40)
+    digit = labels["digit"].astype(int)
+    labels = labels.assign(double=2 * digit, huge=1000 * digit)
+    kinds = {"digit": "code", "double": "code", "huge": "code", "size": "real", "side": "class"}
+    heads = Lesson.of(table, labels, make_targets(labels, kinds), None, 0).heads
+    np.testing.assert_allclose(emphases(heads), [0.1, 0.4, 2.5, 1, 0, 0])
 
 
 def test_feature_sets_follow_family_and_quantity():

@@ -15,6 +15,7 @@ from flowtell.models.targets import Target
 
 COVERAGE = 0.9
 SET_SEPARATOR = " | "
+MOST_EMPHASIS = 25.0
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,22 @@ def conformal_bound(scores: Floats, coverage: float) -> float | None:
     """What a new score stays within, with probability `coverage`; None for too few scores."""
     rank = math.ceil(round((len(scores) + 1) * coverage, 9))
     return float(np.sort(scores)[rank - 1]) if rank <= len(scores) else None
+
+
+def emphases(heads: Sequence[Head]) -> Floats:
+    """The weight of each output's squared error when one model serves them all; 0 for a class.
+
+    Codes are scored after rounding, so an error of one counts alike in each, as in the paper's loss
+    on the digits. Only so far, though: a code of thousands must not drown one of three values.
+    """
+    codes = [head.deviation**2 for head in heads if head.target.kind == "code"]
+    most = MOST_EMPHASIS * min(codes, default=1)
+    mean = np.minimum(codes or 1, most).mean()
+    weights = [
+        {"class": 0, "real": 1, "code": min(head.deviation**2, most) / mean}[head.target.kind]
+        for head in heads
+    ]
+    return np.repeat(np.array(weights, float), [head.width for head in heads])
 
 
 def output_slices(heads: Sequence[Head]) -> list[slice]:

@@ -15,6 +15,9 @@ LINEAR_RANGE = 3.0
 ROUNDING = 1e-7
 """A column that varies by less than this share of its size is constant: files are float32."""
 
+FAINTEST = 0.1
+"""Directions of less variance than this may be noise, so decorrelating leaves them small."""
+
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
@@ -85,6 +88,13 @@ class SetScaler:
         conditions = np.repeat(self.conditions(table)[:, None], values.shape[1], axis=1)
         points = np.concatenate([present, centroid, scaled, conditions], axis=2)
         return np.where(present, points, 0.0)
+
+
+def decorrelation(x: Floats) -> Floats:
+    """The matrix that turns standardised rows into their principal components, of like sizes."""
+    _, sizes, axes = np.linalg.svd(x, full_matrices=False)
+    matrix = axes.T / np.sqrt(sizes**2 / len(x) + FAINTEST)
+    return matrix / (x @ matrix).std()
 
 
 def varying(values: Floats) -> Bools:

@@ -10,8 +10,6 @@ import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 import pytorch_lightning as pl
@@ -20,60 +18,14 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from torch import Tensor, nn
 
-from flowtell.arrays import Bools, Floats, Ints
+from flowtell.arrays import Floats, Ints
 from flowtell.errors import InputError
 from flowtell.models import networks
 from flowtell.models.heads import Head, output_slices
-from flowtell.models.lesson import Lesson
-from flowtell.models.scaling import Scaler, SetScaler
+from flowtell.models.member import Member
 from flowtell.models.settings import ModelSettings
 
 TORCH = networks.Backend(torch.baddbmm, nn.functional.silu, torch.softmax)
-
-
-@dataclass(eq=False)
-class Member:
-    """One network's data, and the state of its training.
-
-    Attributes:
-        x: (n_cases, ..., n_inputs) scaled inputs.
-        y: (n_cases, n_outputs) encoded targets.
-        validation: The cases that decide when to stop; the others are trained on.
-        seed: Fixes the first weights and the order of the batches.
-        history: The training and validation loss of each epoch.
-        best: The weights of the epoch with the least validation loss.
-    """
-
-    x: Floats
-    y: Floats
-    validation: Bools
-    seed: int
-    history: list[tuple[float, float]] = field(default_factory=list)
-    best: list[Tensor] = field(default_factory=list)
-    best_epoch: int = 0
-
-    @classmethod
-    def of(cls, lesson: Lesson, scaler: Scaler | SetScaler, validation: Bools) -> Self:
-        """The member that learns a lesson."""
-        y = np.hstack([lesson.encoded(head) for head in lesson.heads])
-        return cls(scaler(lesson.table), y, validation, lesson.seed)
-
-    def epochs(self, batch_size: int) -> Iterator[Ints]:
-        """Each epoch's (n_batches, batch_size) rows, the last batch filled up with -1."""
-        rng = np.random.default_rng([self.seed, 1])
-        rows = np.flatnonzero(~self.validation)
-        filling = np.full(-len(rows) % batch_size, -1)
-        while True:
-            yield np.concatenate([rng.permutation(rows), filling]).reshape(-1, batch_size)
-
-    def first_weights(self, shapes: networks.Shapes) -> list[Floats]:
-        """Glorot-uniform weights, alternating with zero biases."""
-        rng = np.random.default_rng([self.seed, 0])
-        weights: list[Floats] = []
-        for shape in shapes:
-            limit = np.sqrt(6 / sum(shape))
-            weights += [rng.uniform(-limit, limit, shape), np.zeros((1, shape[1]))]
-        return weights
 
 
 class Stack(pl.LightningModule):
@@ -81,6 +33,7 @@ class Stack(pl.LightningModule):
 
     x: Tensor
     y: Tensor
+    emphasis: Tensor
 
     def __init__(
         self, members: Sequence[Member], heads: Sequence[Head], settings: ModelSettings
@@ -92,11 +45,10 @@ class Stack(pl.LightningModule):
         self.active = np.arange(len(members))
         slices = zip(heads, output_slices(heads), strict=True)
         self.class_outputs = [outputs for head, outputs in slices if head.target.kind == "class"]
-        is_number = [head.target.kind != "class" for head in heads for _ in range(head.width)]
-        self.register_buffer("is_number", torch.tensor(is_number, dtype=torch.float32))
         self.n_targets = len(heads)
         self.register_buffer("x", _stacked([m.x for m in members]))
         self.register_buffer("y", _stacked([m.y for m in members]))
+        self.register_buffer("emphasis", _stacked([m.emphasis[None] for m in members]))
         first = [m.first_weights(self.shapes(m)) for m in members]
         self.weights = nn.ParameterList(_stacked(layer) for layer in zip(*first, strict=True))
         self.steps = 0
@@ -146,7 +98,7 @@ class Stack(pl.LightningModule):
         """Each member's squared error and cross-entropy, summed over its rows other than -1."""
         index = torch.as_tensor(members[:, None]), torch.as_tensor(rows)
         outputs, y = self(weights, self.x[index]), self.y[index]
-        loss = (outputs - y).square() @ self.is_number
+        loss = ((outputs - y).square() * self.emphasis[index[0][:, 0]]).sum(-1)
         for part in self.class_outputs:
             loss = loss - (outputs[..., part].log_softmax(-1) * y[..., part]).sum(-1)
         return (loss * loss.new_tensor((rows >= 0) / self.n_targets)).sum(1)
@@ -165,8 +117,9 @@ class Stack(pl.LightningModule):
         for i, (m, loss) in enumerate(zip(ended, losses, strict=True)):
             member, epoch = self.members[m], len(self.members[m].history)
             member.history.append((self.summed_loss[m] / (~member.validation).sum(), loss))
-            if epoch == 0 or loss < member.history[member.best_epoch][1]:
-                member.best, member.best_epoch = [w[i].clone() for w in weights], epoch
+            if epoch == 0 or loss < member.least_loss:
+                member.best = [w[i].cpu().numpy().copy() for w in weights]
+                member.best_epoch = epoch
             patient = epoch - member.best_epoch < self.settings.patience
             if not patient or epoch + 1 == self.settings.max_epochs:
                 stopped.append(m)
@@ -217,8 +170,8 @@ class PointTransformer(Stack):
         return networks.point_transformer(weights, x, TORCH, len(self.settings.attention_widths))
 
 
-def train(stack: Stack) -> list[tuple[Floats, ...]]:
-    """Train until every member has stopped, and return each one's best weights."""
+def train(stack: Stack) -> None:
+    """Train until every member has stopped."""
     with _quietly():
         try:
             trainer = pl.Trainer(
@@ -239,12 +192,6 @@ def train(stack: Stack) -> list[tuple[Floats, ...]]:
         except SystemExit as stop:
             # Lightning turns Ctrl-C and SIGTERM into an exit, the latter with status 0.
             raise KeyboardInterrupt from stop
-    return [_unpadded(member, stack.shapes(member)) for member in stack.members]
-
-
-def _unpadded(member: Member, shapes: networks.Shapes) -> tuple[Floats, ...]:
-    first, *rest = (weight.cpu().numpy() for weight in member.best)
-    return first[: shapes[0][0]], *rest
 
 
 def _stacked(arrays: Sequence[Floats]) -> Tensor:

@@ -12,6 +12,7 @@ from flowtell.models import auto
 from flowtell.models.auto import Choice
 from flowtell.models.heads import output_slices
 from flowtell.models.lesson import Lesson
+from flowtell.models.member import Member
 from flowtell.models.networks import Network
 from flowtell.models.novelty import Novelty
 from flowtell.models.predictor import Predictor, Readout
@@ -102,16 +103,22 @@ def _fit_networks(
 
     unordered = isinstance(scalers[0], SetScaler)
     members = [
-        stack.Member.of(lesson, scaler, lesson.split([1 - share, share], min_groups) == 1)
+        Member.of(lesson, scaler, lesson.split([1 - share, share], min_groups) == 1)
         for lesson, scaler in zip(lessons, scalers, strict=True)
     ]
-    module = stack.PointTransformer if unordered else stack.MLP
-    trained = stack.train(module(members, lessons[0].heads, settings))
+    if unordered:
+        stack.train(stack.PointTransformer(members, lessons[0].heads, settings))
+    else:
+        # Not in the paper. Where features are smooth and much alike, their small differences tell
+        # most, and Adam is slow to find those; where they are noisy, decorrelating does harm.
+        twins = [member.decorrelated() for member in members]
+        stack.train(stack.MLP([*members, *twins], lessons[0].heads, settings))
+        members = [min(p, key=lambda m: m.least_loss) for p in zip(members, twins, strict=True)]
     name = "Point Transformer" if unordered else "MLP"
     chosen = []
-    for lesson, scaler, member, weights in zip(lessons, scalers, members, trained, strict=True):
+    for lesson, scaler, member in zip(lessons, scalers, members, strict=True):
         n_blocks = len(settings.attention_widths) if unordered else 0
-        network = Network(scaler, weights, np.array(member.history), n_blocks)
+        network = Network(scaler, member.weights, np.array(member.history), n_blocks)
         outputs = np.full_like(member.y, np.nan)
         outputs[member.validation] = network(lesson.table[member.validation])
         choices = []

@@ -20,6 +20,16 @@ def _loader(env):
     return ConfigLoader(str(ROOT / "conf"), env, **CONFIG_LOADER_ARGS)
 
 
+def data_folder(env):
+    """Where an environment keeps its cases and results."""
+    return _loader(env).data_folder(ROOT)
+
+
+def full_study(name):
+    """The settings of a study at the paper's size."""
+    return _loader("full").project(ROOT).studies[name]
+
+
 def full_set(name):
     """The settings of a set of simulations at the paper's size."""
     return _loader("full").project(ROOT).simulations[name]
@@ -29,8 +39,7 @@ class Stored:
     """A study that has been run. Of several splits, the last and strictest is used."""
 
     def __init__(self, name, env):
-        loader = _loader(env)
-        self.data, settings = loader.data_folder(ROOT), loader.project(ROOT).studies[name]
+        self.data, settings = data_folder(env), _loader(env).project(ROOT).studies[name]
         self.settings = settings.model_copy(
             update={"protocol": settings.protocols[-1], "other_splits": ()}
         )

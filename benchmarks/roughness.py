@@ -1,0 +1,60 @@
+"""`python -m benchmarks.roughness`: how smoothly each experiment's features follow the shape.
+
+NACA 4412 to 4418 differ by equal steps of thickness. A feature's roughness is its mean second
+difference along them over its mean central difference: near 0 if it follows the thickness, and
+1.7 if it is noise. The table gives the median over the features, on two sizes of mesh.
+"""
+
+import click
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from benchmarks.stored import data_folder, full_set, full_study
+from flowtell.features.averages import regional_averages
+from flowtell.features.clustered import ReferenceClusters
+from flowtell.features.experiments import EXPERIMENTS
+from flowtell.features.expert import expert_regions
+from flowtell.features.morphed import ReferenceRegions
+from flowtell.features.sample import prepare
+from flowtell.io.sample import load_sample
+from flowtell.simulation.airfoil.plan import plan
+from flowtell.simulation.jobs import run_job
+
+SHAPES = {"cases": 8, "camber": (4, 4), "position": (4, 4), "thickness": (12, 18)}
+
+
+def roughness(values):
+    """The median over the columns that every row has, and that vary."""
+    values = values[:, np.ptp(values, axis=0) > 0]
+    central = np.abs(values[2:] - values[:-2]).mean(axis=0)
+    return np.median(np.abs(np.diff(values, 2, axis=0)).mean(axis=0) / central)
+
+
+def by_experiment(preset):
+    jobs = plan(full_set("airnaca").model_copy(update=SHAPES | {"preset": preset}))
+    folder, settings = data_folder("full") / "roughness" / preset, full_study("airnaca").features
+    paths = Parallel(-1)(delayed(run_job)(job, folder) for job in jobs)
+    reference, *samples = (prepare(load_sample(path)) for path in sorted(paths))
+    clusters = ReferenceClusters.fit(reference, settings.clustering, seed=0)
+    target = ReferenceRegions.lay(reference, settings, ("morphed", "patches")).target
+    averages = [
+        clusters.averages(sample, ("propagated", "free"))
+        | target.averages(sample)[0]
+        | {"expert": regional_averages(expert_regions(sample, settings.regions, 1), sample.flow)}
+        for sample in samples
+    ]
+    return {
+        name: roughness(pd.DataFrame([experiment.row(a, settings) for a in averages]).to_numpy())
+        for name, experiment in EXPERIMENTS.items()
+    }
+
+
+@click.command()
+def main():
+    table = pd.DataFrame({preset: by_experiment(preset) for preset in ("coarse", "medium")})
+    print(table.to_string(float_format="{:.2f}".format))
+
+
+if __name__ == "__main__":
+    main()

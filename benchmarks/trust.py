@@ -1,0 +1,96 @@
+"""`python -m benchmarks.trust STUDY`: how an airfoil study's `auto` fares on what it never saw.
+
+It uses the model that `kedro run --env full` left. All the shapes are new to it: they come after
+the study's own in the same seeded order. Their flows are kept in the data folder, under `trust`.
+"""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+import pandas as pd
+from joblib import Parallel, delayed
+
+from benchmarks.stored import data_folder, full_set
+from flowtell.io.sample import load_sample, save_sample
+from flowtell.simulation.airfoil.plan import plan
+from flowtell.simulation.airfoil.shapes import DEFECTS, Defect
+from flowtell.simulation.jobs import run_job
+from flowtell.study.model import Model
+
+EACH = 10
+N_ORDINARY = 60
+N_MEDIUM = 20
+INCIDENCES = (5, 8, 12, 15)
+SPEEDS = (15, 24, 36, 60)
+UNITS = {"millimetres": 1000, "inches": 39.37, "feet": 3.281}
+
+
+def new_jobs(study, count, skip=0, **changes):
+    """Jobs whose shapes, or bases, the study lacks. Each base has the next of the defects."""
+    settings = full_set(study).model_copy(update=changes)
+    if study == "airnaca":
+        return plan(settings.model_copy(update={"cases": settings.cases + skip + count}))[-count:]
+    jobs = plan(settings.model_copy(update={"bases": settings.bases + skip + count}))
+    n = len(DEFECTS)
+    return [jobs[1 + n * (settings.bases + i) + i % n] for i in range(skip, skip + count)]
+
+
+def intact(job):
+    """The same base airfoil with no defect."""
+    airfoil, *rest = job.solve.args
+    airfoil, zeros = replace(airfoil, defect=Defect()), vars(Defect())
+    solve, spec = partial(job.solve.func, airfoil, *rest), job.spec | {"defect": None}
+    return replace(job, id=airfoil.code, row=job.row | zeros, spec=spec, solve=solve)
+
+
+def trials(study):
+    """The jobs of each trial, with the factor on their meshes' coordinates."""
+    usual, ordinary = full_set(study).freestream, new_jobs(study, N_ORDINARY)
+    found = {"ordinary": (ordinary, 1)}
+    for name, values in {"incidence": INCIDENCES, "speed": SPEEDS}.items():
+        for i, value in enumerate(values):
+            stream = usual.model_copy(update={name: float(value)})
+            found[f"{name} {value}"] = new_jobs(study, EACH, i * EACH, freestream=stream), 1
+    found |= {unit: (ordinary[:EACH], factor) for unit, factor in UNITS.items()}
+    found["medium mesh"] = new_jobs(study, N_MEDIUM, preset="medium"), 1
+    if study == "airdef":
+        found["intact"] = list(map(intact, ordinary)), 1
+    return found
+
+
+def solved(job, factor, folder):
+    """The path of a job's flow, with its mesh in another unit."""
+    path = run_job(job, folder)
+    if factor != 1:
+        flow, path = load_sample(path), path.with_suffix(".scaled.flow")
+        save_sample(replace(flow, mesh=flow.mesh.moved(factor * flow.mesh.points)), path)
+    return path
+
+
+@click.command()
+@click.argument("study", type=click.Choice(["airnaca", "airdef"]))
+@click.option("--env", default="full")
+@click.option("--gmsh", type=click.Path(path_type=Path), help="A folder of benchmarks.gmsh_cases.")
+def main(study, env, gmsh):
+    data, cases = data_folder(env), {}
+    for name, (jobs, factor) in trials(study).items():
+        paths = Parallel(-1)(delayed(solved)(job, factor, data / "trust" / name) for job in jobs)
+        cases[name] = paths, pd.DataFrame([job.row for job in jobs])
+    if gmsh:
+        labels = pd.read_csv(gmsh / "labels.csv", dtype={"case": str})[1:]
+        cases["Gmsh"] = [gmsh / "runs" / name for name in labels["case"]], labels
+
+    model, rows = Model.load(data / "06_models" / study), {}
+    targets = list(model.predictor.description)
+    for name, (paths, labels) in cases.items():
+        answers = model.predict({str(path): model.features(path) for path in paths})
+        right = (answers[targets].to_numpy() == labels[targets].to_numpy()).all(axis=1)
+        flagged = answers["unlike_training"].to_numpy()
+        rows[name] = len(paths), right.sum(), flagged.sum(), (right | flagged).sum()
+    print(pd.DataFrame(rows, ["cases", "right", "flagged", "right or flagged"]).T.to_string())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,10 @@
-_SLOWEST = ("test_interruption.py", "test_run.py", "test_predict.py", "test_pyfunc.py")
+_SLOWEST = (
+    "test_controls.py",
+    "test_interruption.py",
+    "test_run.py",
+    "test_predict.py",
+    "test_pyfunc.py",
+)
 
 
 def pytest_collection_modifyitems(items):

@@ -27,3 +27,9 @@ def test_only_new_bytes_replace_a_file(tmp_path):
     assert path.stat().st_mtime == 1
     write(path, "new")
     assert path.read_text() == "new"
+
+
+def test_a_failure_within_another_write_is_worded_once(tmp_path):
+    with pytest.raises(OSError) as caught, replacing(tmp_path / "outer.txt"):
+        write(tmp_path / "a.txt", "new", fail=True)
+    assert str(caught.value).count("could not be written") == 1

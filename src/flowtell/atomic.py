@@ -29,9 +29,15 @@ def replacing(path: str | Path) -> Iterator[Path]:
             scratch.unlink()
 
 
-def unwritable(path: Path, cause: object) -> OSError:
+class UnwritableError(OSError):
     """A fault of the machine, not of a case, so it stops a run."""
-    return OSError(
+
+
+def unwritable(path: Path, cause: object) -> UnwritableError:
+    """The error for a failed write. One that is worded already is kept as it is."""
+    if isinstance(cause, UnwritableError):
+        return cause
+    return UnwritableError(
         f"{path} could not be written ({cause}). "
         "Check that the disk has room and that you may write there, then run again."
     )

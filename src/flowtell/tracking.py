@@ -51,6 +51,11 @@ def log(records: Iterable[Record], folder: Path) -> None:
     except (MlflowException, DatabaseError, OSError) as error:
         # The database's own words follow this mark, and then the whole statement.
         cause = re.search(r"\(sqlite3\.\w+\) (.*)", str(error))
+        if cause is None and isinstance(error, MlflowException):
+            raise OSError(
+                f"{folder}: MLflow refused the results ({error}). Move that folder away to start "
+                "a new record, then run again."
+            ) from None
         raise unwritable(folder, cause[1] if cause else error) from None
 
 

@@ -44,11 +44,6 @@ class Regions:
         return cls(tuple(names), sparse.csr_array((volumes[cells], cells, offsets), shape=shape))
 
     @property
-    def cells(self) -> Ints:
-        """The cells that belong to any region, in order."""
-        return np.unique(self.weights.indices)
-
-    @property
     def labels(self) -> Ints:
         """For drawing: each cell's last region, or -1."""
         labels = np.full(self.weights.shape[1], -1)

@@ -72,7 +72,7 @@ def regions_figure(mesh: Mesh, regions: dict[str, Regions]) -> bytes:
                 wall.draw(axes, np.tile(to_rgba(GREY, 0.12), (len(wall.cells), 1)))
                 view = scene.surface(labels >= 0)
             else:
-                reach = np.abs(mesh.centers[own.cells] - scene.walls.centers.mean(axis=0)).max()
+                reach = np.abs(mesh.centers[labels >= 0] - scene.walls.centers.mean(axis=0)).max()
                 view = scene.near(0.3 if reach < 3 * scene.walls.size else 1.5)
             view.draw(axes, _categories(labels[view.cells]), outlined=mesh.dim == 2)
             axes.set_title(title)

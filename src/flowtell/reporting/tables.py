@@ -92,4 +92,4 @@ def _cells(row: Mapping[Any, Any], targets: Sequence[str], detailed: bool) -> di
 
 
 def _interval(row: Mapping[Any, Any], prefix: str) -> str:
-    return f"{100 * row[f'{prefix}accuracy_low']:.0f} to {row[f'{prefix}accuracy_high']:.0%}"
+    return f"{100 * row[f'{prefix}accuracy_low']:.1f} to {row[f'{prefix}accuracy_high']:.1%}"

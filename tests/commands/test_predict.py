@@ -8,7 +8,9 @@ import pytest
 
 import flowtell
 from flowtell.bundle import Bundle
+from flowtell.commands.predict import _in_words
 from flowtell.features.experiments import EXPERIMENTS
+from flowtell.models.targets import Target
 from flowtell.study.model import Model
 from tests.commands.studies import CLASS, NAMES, THIN, export, refuse, snapshot, succeed, trained
 from tests.io.writers import foam_case
@@ -146,3 +148,8 @@ def test_predicting_imports_no_training_library(study, experiment):
     assert "t/c" in printed
     heavy = {"torch", "pytorch_lightning", "mlflow", "kedro", "matplotlib"}
     assert not heavy.intersection(printed.split())
+
+
+def test_a_printed_interval_holds_a_code_that_was_kept_in_range():
+    answers = pd.DataFrame({"cut": [0, 1], "cut.low": [-1.2, 0.3], "cut.high": [-0.8, 1.2]})
+    assert _in_words(answers, Target("cut", "code")) == ["0 [-1 to 0]", "1 [0 to 1]"]

@@ -128,4 +128,6 @@ def _in_words(answers: pd.DataFrame, target: Target) -> list[str]:
     if target.kind == "class":
         return [f"{r[name]}, p = {r[f'{name}.p.{r[name]}']:.2f} [{r[f'{name}.set']}]" for r in rows]
     text = "{:z.0f} [{:z.0f} to {:z.0f}]" if target.kind == "code" else "{:.4g} [{:.4g} to {:.4g}]"
-    return [text.format(r[name], r[f"{name}.low"], r[f"{name}.high"]) for r in rows]
+    # A code is kept within its training range, where the number behind it may not be.
+    ends = answers[[name, f"{name}.low", f"{name}.high"]].to_numpy(float)
+    return [text.format(row[0], row.min(), row.max()) for row in ends]

@@ -1,4 +1,4 @@
-"""`python -m benchmarks.accuracy PART STUDY`: what a study's scores owe to its size and its parts.
+"""`python -m benchmarks.accuracy STUDY PART`: what a study's scores owe to its size and its parts.
 
 It reads the features that `kedro run --env full` left, and trains on that study's own folds.
 """
@@ -6,8 +6,9 @@ It reads the features that `kedro run --env full` left, and trains on that study
 import click
 import pandas as pd
 from joblib import Parallel, delayed
+from matplotlib.figure import Figure
 
-from benchmarks.stored import Stored
+from benchmarks.stored import ROOT, Stored
 from flowtell.features.experiments import EXPERIMENTS
 
 MODELS = ("mlp", "linear", "gaussian_process", "auto")
@@ -20,37 +21,69 @@ FEATURES = {
 
 
 @click.group()
-def main():
-    pass
+@click.option("--env", default="full")
+@click.option("--skip", default=0, help="Leave out so many first cases: the development part.")
+@click.argument("study")
+@click.pass_context
+def main(context, study, env, skip):
+    context.obj = Stored(study, env, skip)
 
 
 @main.command()
-@click.argument("study")
+@click.pass_obj
+def rest(stored):
+    """The errors among the stored predictions, in each split."""
+    path = stored.data / f"08_reporting/{stored.settings.name}/predictions.csv"
+    answers = pd.read_csv(path, dtype={"case": str})
+    right = answers[answers["case"].isin(stored.order)].groupby(["split", "experiment"])[
+        "all_right"
+    ]
+    print(right.agg(cases="size", errors=lambda r: (~r).sum(), accuracy="mean").to_string())
+
+
+@main.command()
 @click.argument("sizes", nargs=-1, type=int, required=True)
-@click.option("--env", default="full")
-def curves(study, sizes, env):
-    """Each experiment's accuracy in a study of only so many cases."""
-    stored = Stored(study, env)
-    _print(
+@click.pass_obj
+def curves(stored, sizes):
+    """Each experiment's accuracy in a study of only so many cases, drawn for the manual too."""
+    table = _print(
         stored,
         {
-            (name, f"{size} cases"): (stored.first(size), name, EXPERIMENTS[name].model)
+            (name, size): (stored.part(size), name, EXPERIMENTS[name].model)
             for name in FEATURES
             for size in sizes
         },
     )
+    figure, name = Figure((3.6, 3), layout="constrained"), stored.settings.name
+    axes = figure.add_subplot(xscale="log", xlabel="Cases", ylabel="Accuracy, %", title=name)
+    for experiment, shares in table.iterrows():
+        axes.plot(100 * shares, "o-", label=experiment, clip_on=False)
+    axes.minorticks_off()
+    axes.set_xticks(sizes, map(str, sizes))
+    axes.set_ylim(0, 100)
+    axes.legend(fontsize="small", frameon=False)
+    figure.savefig(ROOT / f"docs/images/curves-{name}.png", dpi=80)
 
 
 @main.command()
-@click.argument("study")
-@click.option("--env", default="full")
-def ablation(study, env):
-    """Each set of regions with each model."""
-    stored = Stored(study, env)
+@click.argument("size", type=int)
+@click.argument("count", type=int)
+@click.pass_obj
+def repeats(stored, size, count):
+    """`auto`'s accuracy in several small studies that share no case."""
+    parts = {i: stored.part(size, start=i * size) for i in range(count)}
+    _print(stored, {("auto", f"study {i + 1}"): (p, "auto", "auto") for i, p in parts.items()})
+
+
+@main.command()
+@click.argument("size", type=int, required=False)
+@click.pass_obj
+def ablation(stored, size):
+    """Each set of regions with each model, on all the cases or on so many."""
     _print(
         stored,
         {
-            (words, model): (stored.study, name, model)
+            (words, model): (stored.part(size), name, model)
             for name, words in FEATURES.items()
             for model in MODELS
         },
@@ -61,6 +94,7 @@ def _print(stored, cells):
     shares = Parallel(-1)(delayed(stored.accuracy)(*arguments) for arguments in cells.values())
     table = pd.Series(shares, pd.MultiIndex.from_tuples(cells)).unstack(sort=False)
     print(table.to_string(float_format="{:.1%}".format))
+    return table
 
 
 if __name__ == "__main__":

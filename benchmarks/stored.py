@@ -38,17 +38,18 @@ def full_set(name):
 class Stored:
     """A study that has been run. Of several splits, the last and strictest is used."""
 
-    def __init__(self, name, env):
+    def __init__(self, name, env, skip=0):
         self.data, settings = data_folder(env), _loader(env).project(ROOT).studies[name]
         self.settings = settings.model_copy(
             update={"protocol": settings.protocols[-1], "other_splits": ()}
         )
         self.study = Study.from_bundle(Bundle.load(self.data / f"03_primary/{name}/good_cases.npz"))
-
-    def first(self, count):
-        """The study of the references and the first cases in labels.csv, a fair sample."""
         order = pd.read_csv(ROOT / self.settings.labels, dtype=str)["case"]
-        kept = [*self.study.unscored, *order[~order.isin(self.study.unscored)][:count]]
+        self.order = list(order[order.isin(self.study.scored.index)][skip:])
+
+    def part(self, count, start=0):
+        """The study of the references and of successive cases in labels.csv, a fair sample."""
+        kept = [*self.study.unscored, *self.order[start:][:count]]
         return replace(self.study, cases={name: self.study.cases[name] for name in kept})
 
     def accuracy(self, study, experiment, model):

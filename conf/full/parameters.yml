@@ -7,3 +7,21 @@ studies:
     note: Our own simulations on coarse meshes; the paper's data and meshes differ.
   nosepat:
     note: Synthetic noses, which support no clinical claim; the paper's data and meshes differ.
+
+  # The same cases and folds, clustered as in the paper: on the raw terms alone.
+  airnaca_raw: &raw
+    note: Our own simulations on coarse meshes; the paper's data and meshes differ.
+    cases: ${globals:data}/01_raw/airnaca/cases/*.flow
+    labels: ${globals:data}/01_raw/airnaca/labels.csv
+    targets: {camber: code, position: code, thickness: code}
+    references: ["0012"]
+    features:
+      clustering: {scaling: raw, coordinates: false}
+    experiments: [cr_hc, prop_cr_fc]
+  airdef_raw:
+    <<: *raw
+    cases: ${globals:data}/01_raw/airdef/cases/*.flow
+    labels: ${globals:data}/01_raw/airdef/labels.csv
+    targets: {upper: code, lower: code, cut: code}
+    group: base
+    protocol: {split: shuffled}

@@ -66,7 +66,8 @@ def headline(results: pd.DataFrame, targets: Sequence[str], detailed: bool) -> p
 
 
 def percent(share: float) -> str:
-    return "" if pd.isna(share) else f"{share:.1%}"
+    """A share to one decimal, which is 100% only if nothing is missing from it."""
+    return "" if pd.isna(share) else f"{min(share, 0.999) if share < 1 else share:.1%}"
 
 
 def _cells(row: Mapping[Any, Any], targets: Sequence[str], detailed: bool) -> dict[str, str]:

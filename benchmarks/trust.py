@@ -21,7 +21,7 @@ from flowtell.study.model import Model
 
 EACH = 10
 N_ORDINARY = 60
-N_MEDIUM = 20
+N_MEDIUM = 12
 INCIDENCES = (5, 8, 12, 15)
 SPEEDS = (15, 24, 36, 60)
 UNITS = {"millimetres": 1000, "inches": 39.37, "feet": 3.281}

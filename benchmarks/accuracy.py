@@ -90,6 +90,17 @@ def ablation(stored, size):
     )
 
 
+@main.command()
+@click.pass_obj
+def centred(stored):
+    """Accuracy once each group's own mean is taken from its features.
+
+    A diagnosis, not a score: it looks at the held-out group's other cases, which no user has.
+    """
+    models = {"hc": "mlp", "morph_hc": "mlp", "auto": "linear"}
+    _print(stored, {("centred", e): (stored.study, e, model, True) for e, model in models.items()})
+
+
 def _print(stored, cells):
     shares = Parallel(-1)(delayed(stored.accuracy)(*arguments) for arguments in cells.values())
     table = pd.Series(shares, pd.MultiIndex.from_tuples(cells)).unstack(sort=False)

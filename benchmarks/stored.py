@@ -52,9 +52,12 @@ class Stored:
         kept = [*self.study.unscored, *self.order[start:][:count]]
         return replace(self.study, cases={name: self.study.cases[name] for name in kept})
 
-    def accuracy(self, study, experiment, model):
+    def accuracy(self, study, experiment, model, centred=False):
         """The share of held-out cases that a model gets right from an experiment's features."""
         table = pd.read_parquet(self.data / f"04_feature/{self.settings.name}/{experiment}.parquet")
+        if centred:
+            groups = self.study.groups[table.index.get_level_values(1)].to_numpy()
+            table -= table.groupby([table.index.get_level_values(0), groups]).transform("mean")
         folds = plan_trainings(study, self.settings, study)[:-1]
         predictors = fit_many(
             model,

@@ -1,7 +1,8 @@
 """`python -m benchmarks.trust STUDY`: how an airfoil study's `auto` fares on what it never saw.
 
-It uses the model that `kedro run --env full` left. All the shapes are new to it: they come after
+It uses the model that `kedro run --env full` left. The shapes are new to it: they come after
 the study's own in the same seeded order. Their flows are kept in the data folder, under `trust`.
+Only Gmsh's cases are of shapes that it knows, on other meshes.
 """
 
 from dataclasses import replace

@@ -27,7 +27,7 @@ def slab_mesh(flat: Mesh) -> tuple[Mesh, list[Patch]]:
     cells = np.arange(flat.n_cells, dtype=np.int32)
     # Read backwards, the polygons face down.
     faces = [np.hstack([edges, edges[:, ::-1] + lift]).ravel(), corners[::-1], corners + lift]
-    sizes = [[0], np.full(len(edges), 4), np.diff(offsets)[::-1], np.diff(offsets)]
+    sizes = [np.zeros(1, int), np.full(len(edges), 4), np.diff(offsets)[::-1], np.diff(offsets)]
     slab = Mesh(
         np.column_stack([np.tile(flat.points, (2, 1)), np.repeat([0.0, 1.0], lift)]),
         np.concatenate(sizes).cumsum().astype(np.int32),

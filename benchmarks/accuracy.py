@@ -35,9 +35,8 @@ def rest(stored):
     """The errors among the stored predictions, in each split."""
     path = stored.data / f"08_reporting/{stored.settings.name}/predictions.csv"
     answers = pd.read_csv(path, dtype={"case": str})
-    right = answers[answers["case"].isin(stored.order)].groupby(["split", "experiment"])[
-        "all_right"
-    ]
+    answers = answers[answers["case"].isin(stored.order)]
+    right = answers.groupby(["split", "experiment"])["all_right"]
     print(right.agg(cases="size", errors=lambda r: (~r).sum(), accuracy="mean").to_string())
 
 

@@ -15,6 +15,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.stored import data_folder, full_set
 from flowtell.io.sample import load_sample, save_sample
+from flowtell.models.scores import all_right
 from flowtell.simulation.airfoil.plan import plan
 from flowtell.simulation.airfoil.shapes import DEFECTS, Defect
 from flowtell.simulation.jobs import run_job
@@ -47,27 +48,24 @@ def intact(job):
 
 
 def trials(study):
-    """The jobs of each trial, with the factor on their meshes' coordinates."""
+    """The jobs of each trial that needs solving."""
     usual, ordinary = full_set(study).freestream, new_jobs(study, N_ORDINARY)
-    found = {"ordinary": (ordinary, 1)}
+    found = {"ordinary": ordinary}
     for name, values in {"incidence": INCIDENCES, "speed": SPEEDS}.items():
         for i, value in enumerate(values):
             stream = usual.model_copy(update={name: float(value)})
-            found[f"{name} {value}"] = new_jobs(study, EACH, i * EACH, freestream=stream), 1
-    found |= {unit: (ordinary[:EACH], factor) for unit, factor in UNITS.items()}
-    found["medium mesh"] = new_jobs(study, N_MEDIUM, preset="medium"), 1
+            found[f"{name} {value}"] = new_jobs(study, EACH, i * EACH, freestream=stream)
+    found["medium mesh"] = new_jobs(study, N_MEDIUM, preset="medium")
     if study == "airdef":
-        found["intact"] = list(map(intact, ordinary)), 1
+        found["intact"] = list(map(intact, ordinary))
     return found
 
 
-def solved(job, factor, folder):
-    """The path of a job's flow, with its mesh in another unit."""
-    path = run_job(job, folder)
-    if factor != 1:
-        flow, path = load_sample(path), path.with_suffix(".scaled.flow")
-        save_sample(replace(flow, mesh=flow.mesh.moved(factor * flow.mesh.points)), path)
-    return path
+def rescaled(path, factor, folder):
+    """The path of a copy of a flow, with its mesh in another unit."""
+    flow = load_sample(path)
+    save_sample(replace(flow, mesh=flow.mesh.moved(factor * flow.mesh.points)), folder / path.name)
+    return folder / path.name
 
 
 @click.command()
@@ -76,19 +74,21 @@ def solved(job, factor, folder):
 @click.option("--gmsh", type=click.Path(path_type=Path), help="A folder of benchmarks.gmsh_cases.")
 def main(study, env, gmsh):
     data, cases = data_folder(env), {}
-    for name, (jobs, factor) in trials(study).items():
-        paths = Parallel(-1)(delayed(solved)(job, factor, data / "trust" / name) for job in jobs)
+    for name, jobs in trials(study).items():
+        paths = Parallel(-1)(delayed(run_job)(job, data / "trust" / name) for job in jobs)
         cases[name] = paths, pd.DataFrame([job.row for job in jobs])
+    ordinary, labels = (part[:EACH] for part in cases["ordinary"])
+    for unit, factor in UNITS.items():
+        cases[unit] = [rescaled(path, factor, data / "trust" / unit) for path in ordinary], labels
     if gmsh:
         labels = pd.read_csv(gmsh / "labels.csv", dtype={"case": str})[1:]
         cases["Gmsh"] = [gmsh / "runs" / name for name in labels["case"]], labels
 
     model, rows = Model.load(data / "06_models" / study), {}
-    targets = list(model.predictor.description)
     for name, (paths, labels) in cases.items():
         answers = model.predict({str(path): model.features(path) for path in paths})
-        right = (answers[targets].to_numpy() == labels[targets].to_numpy()).all(axis=1)
-        flagged = answers["unlike_training"].to_numpy()
+        right = all_right(answers, labels.set_axis(answers.index), model.predictor.targets)
+        flagged = answers["unlike_training"]
         rows[name] = len(paths), right.sum(), flagged.sum(), (right | flagged).sum()
     print(pd.DataFrame(rows, ["cases", "right", "flagged", "right or flagged"]).T.to_string())
 

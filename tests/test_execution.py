@@ -1,11 +1,31 @@
+import os
+import signal
+import subprocess
+import sys
+import time
 from functools import partial
 from itertools import pairwise
 
 import joblib
+import psutil
 import pytest
 
 from flowtell.execution import ExecutionSettings, run_all
 from tests import work
+from tests.projects import ROOT
+
+ONE_BUSY_WORKER_OF_TWO = """
+import sys
+from functools import partial
+from pathlib import Path
+from flowtell.execution import ExecutionSettings, run_all
+from tests import work
+
+try:
+    run_all({"a": partial(work.run_program, Path(sys.argv[1]))}, ExecutionSettings(workers=2), "")
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -40,3 +60,34 @@ def test_small_cases_use_every_core():
 def test_a_worker_has_one_thread(tmp_path):
     run_all({"a": partial(work.write_threads, tmp_path / "a")}, ExecutionSettings(), "")
     assert (tmp_path / "a").read_text() == "1"
+
+
+def test_ctrl_c_is_not_for_a_worker_to_act_on():
+    pieces = {"a": partial(signal.raise_signal, signal.SIGINT)}
+    try:
+        assert run_all(pieces, ExecutionSettings(), "") == {}
+    except KeyboardInterrupt:
+        pytest.fail("The worker was interrupted.")
+
+
+@pytest.mark.parametrize("moment", ["starting", "working"])
+def test_ctrl_c_ends_the_workers_and_their_programs_quietly(tmp_path, moment):
+    def has_come():
+        if moment == "working":
+            return started.exists()
+        workers = [child for child in process.children() if "--pipe" in child.cmdline()]
+        return any(sum(worker.cpu_times()[:2]) > 0.03 for worker in workers)
+
+    started = tmp_path / "started"
+    command = [sys.executable, "-c", ONE_BUSY_WORKER_OF_TWO, started]
+    process = psutil.Popen(
+        command, cwd=ROOT, start_new_session=True, stderr=subprocess.PIPE, text=True
+    )
+    while process.poll() is None and not has_come():
+        time.sleep(0.002)
+    os.killpg(process.pid, signal.SIGINT)
+    # The pipe stays open for as long as a worker or its program lives.
+    output = process.communicate(timeout=90)[1]
+    assert process.returncode == 130
+    assert "Traceback" not in output
+    assert "Warning" not in output

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import subprocess
 import time
 
 import threadpoolctl
@@ -36,3 +37,10 @@ def counted(value, log):
     with log.open("a") as file:
         file.write(f"{value}\n")
     return Bundle({"value": value})
+
+
+def run_program(path):
+    """Start a long program, such as a solver, say so, and wait for it."""
+    program = subprocess.Popen(["sleep", "120"])
+    path.touch()
+    program.wait()

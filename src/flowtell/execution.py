@@ -1,10 +1,13 @@
 """The one executor: it maps work over cases, on this machine's cores or on a Dask cluster."""
 
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache, lru_cache
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +87,9 @@ def run_all(
 
         def survives(names: list[str], at_once: int) -> bool:
             try:
-                for outcome in _map({name: pending[name] for name in names}, at_once, settings):
-                    finish(*outcome)
+                with _map({name: pending[name] for name in names}, at_once, settings) as outcomes:
+                    for outcome in outcomes:
+                        finish(*outcome)
             except _worker_deaths():
                 return False
             return True
@@ -98,9 +102,11 @@ def run_all(
     return dict(sorted(failures.items()))
 
 
+@contextmanager
 def _map(
     work: dict[str, Work], workers: int, settings: ExecutionSettings
-) -> Iterator[tuple[str, str | None]]:
+) -> Iterator[Iterator[tuple[str, str | None]]]:
+    """The outcomes as they come. Leaving early ends the workers and the programs that they run."""
     if settings.dask:
         client = _dask_client(settings.dask, settings.workers_for(0))
         backend = joblib.parallel_config("dask", client=client, n_jobs=-1)
@@ -109,13 +115,35 @@ def _map(
         # With one job joblib would work in this process, which a crashing reader would end.
         backend = joblib.parallel_config("loky", inner_max_num_threads=1, n_jobs=max(workers, 2))
         ahead = 2 * workers if workers > 1 else 1
-    with backend, warnings.catch_warnings():
+    with backend, warnings.catch_warnings(), ExitStack() as started:
         # joblib replaces a worker that has grown, as one does by importing torch. No work is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
         parallel = joblib.Parallel(
             return_as="generator_unordered", batch_size=1, pre_dispatch=ahead, max_nbytes=None
         )
-        yield from parallel(joblib.delayed(_attempt)(*item) for item in work.items())
+        with _ctrl_c_held():
+            outcomes = parallel(joblib.delayed(_attempt)(*item) for item in work.items())
+            started.enter_context(closing(outcomes))
+        yield outcomes
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Put off Ctrl-C. Processes and threads started meanwhile inherit that, and never get it.
+
+    A terminal signals the workers too, which would print a traceback or pass for crashed.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting this tracker, as the first worker would, lets the signal through again.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _attempt(name: str, work: Work) -> tuple[str, str | None]:

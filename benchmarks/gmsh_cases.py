@@ -11,7 +11,6 @@ from pathlib import Path
 import click
 import meshio
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
 from scipy import sparse, spatial
 
@@ -22,8 +21,9 @@ from flowtell.simulation.airfoil.case import SOLVER, write_case
 from flowtell.simulation.airfoil.grid import o_grid
 from flowtell.simulation.airfoil.guesses import potential_flow
 from flowtell.simulation.airfoil.meshes import flat_mesh
-from flowtell.simulation.airfoil.plan import plan
+from flowtell.simulation.airfoil.plan import airfoil_of, plan
 from flowtell.simulation.airfoil.presets import PRESETS
+from flowtell.simulation.jobs import labels_of
 
 COARSE = PRESETS["coarse"]
 GEOMETRY = """
@@ -115,12 +115,12 @@ def solve(airfoil, freestream, case):
 @click.argument("count", type=int)
 @click.argument("folder", type=click.Path(path_type=Path))
 def main(study, count, folder):
-    jobs, runs = plan(full_set(study))[: count + 1], folder / "runs"
+    settings, runs = full_set(study), folder / "runs"
+    jobs = plan(settings)[: count + 1]
     runs.mkdir(parents=True, exist_ok=True)
-    labels = pd.DataFrame([{"case": job.id, **job.row} for job in jobs], dtype=object)
-    labels.to_csv(folder / "labels.csv", index=False)
+    labels_of(jobs).to_csv(folder / "labels.csv", index=False)
     Parallel(-1)(
-        delayed(solve)(*job.solve.args[:2], runs / job.id)
+        delayed(solve)(airfoil_of(job), settings.freestream, runs / job.id)
         for job in jobs
         if not (runs / job.id).exists()
     )

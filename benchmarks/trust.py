@@ -6,7 +6,6 @@ Only Gmsh's cases are of shapes that it knows, on other meshes.
 """
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import click
@@ -16,7 +15,7 @@ from joblib import Parallel, delayed
 from benchmarks.stored import data_folder, full_set
 from flowtell.io.sample import load_sample, save_sample
 from flowtell.models.scores import all_right
-from flowtell.simulation.airfoil.plan import plan
+from flowtell.simulation.airfoil.plan import airfoil_of, job_for, plan
 from flowtell.simulation.airfoil.shapes import DEFECTS, Defect
 from flowtell.simulation.jobs import run_job
 from flowtell.study.model import Model
@@ -41,10 +40,8 @@ def new_jobs(study, count, skip=0, **changes):
 
 def intact(job):
     """The same base airfoil with no defect."""
-    airfoil, *rest = job.solve.args
-    airfoil, zeros = replace(airfoil, defect=Defect()), vars(Defect())
-    solve, spec = partial(job.solve.func, airfoil, *rest), job.spec | {"defect": None}
-    return replace(job, id=airfoil.code, row=job.row | zeros, spec=spec, solve=solve)
+    airfoil = replace(airfoil_of(job), defect=Defect())
+    return job_for(airfoil, airfoil.code, job.row | vars(Defect()), full_set("airdef"))
 
 
 def trials(study):

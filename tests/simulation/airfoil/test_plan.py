@@ -8,7 +8,7 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from flowtell.errors import InputError
-from flowtell.simulation.airfoil.plan import plan
+from flowtell.simulation.airfoil.plan import airfoil_of, plan
 from flowtell.simulation.airfoil.settings import AirfoilSet
 from flowtell.simulation.jobs import is_solved
 
@@ -21,6 +21,12 @@ def jobs(**settings):
 
 def ids(**settings):
     return [job.id for job in jobs(**settings)]
+
+
+def test_a_job_tells_its_airfoil():
+    for job in jobs(kind="defects", bases=1)[1:]:
+        airfoil = airfoil_of(job)
+        assert f"{airfoil.code}_{airfoil.defect.code}" == job.id
 
 
 def test_the_family_holds_3772_distinct_airfoils():

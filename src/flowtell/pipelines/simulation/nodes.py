@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import pandas as pd
-
 from flowtell.datasets.simulations import Simulations
 from flowtell.execution import ExecutionSettings
+from flowtell.simulation.jobs import labels_of
 from flowtell.simulation.nose.settings import NoseSet
 
 
@@ -19,5 +18,4 @@ def simulate(settings: Any, execution: ExecutionSettings) -> Simulations:
         from flowtell.simulation.airfoil import plan as airfoils
 
         jobs, tables = airfoils.plan(settings), {}
-    labels = pd.DataFrame([{"case": job.id, **job.row} for job in jobs], dtype=object)
-    return Simulations(jobs, {"labels.csv": labels, **tables}, execution)
+    return Simulations(jobs, {"labels.csv": labels_of(jobs), **tables}, execution)

@@ -9,7 +9,7 @@ import numpy as np
 
 from flowtell.errors import InputError
 from flowtell.simulation.airfoil.settings import AirfoilSet, NacaSet
-from flowtell.simulation.airfoil.shapes import DEFECTS, REFERENCE, Airfoil
+from flowtell.simulation.airfoil.shapes import DEFECTS, REFERENCE, Airfoil, Defect
 from flowtell.simulation.airfoil.solver import solve
 from flowtell.simulation.jobs import Job
 
@@ -23,14 +23,22 @@ def plan(settings: AirfoilSet) -> list[Job]:
     if isinstance(settings, NacaSet):
         airfoils = [REFERENCE, *_draw(settings, settings.cases - 1)]
         digits = ("camber", "position", "thickness")
-        return [_job(a, a.code, {d: getattr(a, d) for d in digits}, settings) for a in airfoils]
+        return [job_for(a, a.code, {d: getattr(a, d) for d in digits}, settings) for a in airfoils]
 
     unlabelled = {"base": REFERENCE.code} | dict.fromkeys(asdict(REFERENCE.defect), "")
-    jobs = [_job(REFERENCE, REFERENCE.code, unlabelled, settings)]
+    jobs = [job_for(REFERENCE, REFERENCE.code, unlabelled, settings)]
     for base, defect in product(_draw(settings, settings.bases), DEFECTS):
         row = {"base": base.code, **asdict(defect)}
-        jobs.append(_job(replace(base, defect=defect), f"{base.code}_{defect.code}", row, settings))
+        jobs.append(
+            job_for(replace(base, defect=defect), f"{base.code}_{defect.code}", row, settings)
+        )
     return jobs
+
+
+def airfoil_of(job: Job) -> Airfoil:
+    """The airfoil that a job solves."""
+    shape = job.spec["airfoil"]
+    return Airfoil(**shape | {"defect": Defect(**shape["defect"])})
 
 
 def _draw(settings: AirfoilSet, count: int) -> list[Airfoil]:
@@ -51,7 +59,8 @@ def _draw(settings: AirfoilSet, count: int) -> list[Airfoil]:
     ]
 
 
-def _job(airfoil: Airfoil, name: str, row: dict[str, Any], settings: AirfoilSet) -> Job:
+def job_for(airfoil: Airfoil, name: str, row: dict[str, Any], settings: AirfoilSet) -> Job:
+    """The job that solves an airfoil in a set's freestream, on its mesh."""
     spec = {
         "recipe": RECIPE,
         "airfoil": asdict(airfoil),

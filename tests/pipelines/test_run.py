@@ -1,6 +1,8 @@
 """A whole study through Kedro, then the reruns that follow each kind of change."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import mlflow
 import pandas as pd
@@ -10,7 +12,7 @@ import flowtell
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.pipeline_registry import STAGES
 from flowtell.pipelines import per_case
-from flowtell.tracking import tracking_uri
+from flowtell.tracking import log, tracking_uri
 from tests.projects import airfoil, airfoil_labels, change, make_project, reported, run, stamps
 
 MEASURED = "0[23]_*/wings/*/*.npz"
@@ -82,6 +84,14 @@ def test_mlflow_has_a_run_for_each_experiment_with_its_folds_and_model(finished)
     model = mlflow.pyfunc.load_model(f"{parent.info.artifact_uri}/model")
     assert {"camber", "thickness"} <= set(model.predict([str(airfoil())]))
     assert {found.info.status for found in runs(finished)} == {"FINISHED"}
+
+
+def test_a_record_from_another_mlflow_is_not_called_a_failed_write(finished, tmp_path):
+    copy = shutil.copy(finished / "data/09_tracking/mlflow.db", tmp_path)
+    with closing(sqlite3.connect(copy)) as database, database:
+        database.execute("update alembic_version set version_num = '451aebb31d03'")
+    with pytest.raises(OSError, match=r"(?s)MLflow refused the results.*Move that folder away"):
+        log([], tmp_path)
 
 
 @pytest.mark.parametrize("pipelines", [None, *([name] for name in STAGES)])

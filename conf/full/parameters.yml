@@ -25,3 +25,13 @@ studies:
     targets: {upper: code, lower: code, cut: code}
     group: base
     protocol: {split: shuffled}
+
+  # Seven more patients like NosePAT's, on whom no default was chosen.
+  nosenew:
+    note: Synthetic noses, which support no clinical claim.
+    cases: ${globals:data}/01_raw/nosenew/cases/*.flow
+    labels: ${globals:data}/01_raw/nosenew/labels.csv
+    landmarks: ${globals:data}/01_raw/nosenew/landmarks.csv
+    train_on: nosepat
+    skip_bad_cases: true # Their healthy flows have no label.
+    protocol: {split: leave_one_group_out, validation_share: 0.15, trainings: 11}

@@ -24,3 +24,8 @@ simulations:
     kind: nosereal
     n_cases: 10
     flow: {cell_size: 0.0009}
+  nosenew:
+    kind: nosepat
+    n_cases: 84
+    seed: 3
+    flow: {cell_size: 0.0009}

@@ -17,7 +17,12 @@ from flowtell.models.settings import ModelSettings
 
 EVERYTHING = "all features"
 PROCESS = "gaussian_process"
-NAMES = {"linear": "Ridge regression", PROCESS: "Gaussian process"}
+DIRECTIONS = "directions"
+NAMES = {
+    DIRECTIONS: "Gaussian process of directions",
+    "linear": "Ridge regression",
+    PROCESS: "Gaussian process",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +62,7 @@ def choose(
     """
     rows = slice(settings.kernel_cases)
     table = lesson.table[rows]
-    trial = Trial.of(lesson, settings)
+    trials = {kind: Trial.of(lesson, settings, strict=kind == DIRECTIONS) for kind in kinds}
     inputs = [Inputs.of(name, table[columns]) for name, columns in sets.items()]
     inputs = [features for features in inputs if features.scaler.columns]
 
@@ -65,7 +70,7 @@ def choose(
         """Each kind's best; then the first kind's, unless a later one's is clearly better."""
         y = lesson.encoded(head)[rows]
         winner, *others = (
-            min((Candidate(kind, i, head, y, trial) for i in inputs), key=lambda c: c.loss)
+            min((Candidate(kind, i, head, y, trials[kind]) for i in inputs), key=lambda c: c.loss)
             for kind in kinds
         )
         for other in others:
@@ -73,7 +78,12 @@ def choose(
                 winner = other
         return winner
 
-    plain = [best(head, kinds, inputs) for head in lesson.heads]
+    def suited(head: Head) -> list[str]:
+        """Directions drop the size of a departure, which a number needs, and want groups."""
+        wanted = head.target.kind == "class" and np.bincount(lesson.unit_of).max() > 1
+        return [kind for kind in kinds if kind != DIRECTIONS or wanted or len(kinds) == 1]
+
+    plain = [best(head, suited(head), inputs) for head in lesson.heads]
     useful = [c for c in plain if can_hint(c.head, c.outputs, c.y)]
     choices = []
     for winner in plain:

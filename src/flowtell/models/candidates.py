@@ -18,9 +18,10 @@ from flowtell.models.kernels import Kernel, KernelModel, LinearModel, coefficien
 from flowtell.models.lesson import Lesson
 from flowtell.models.scaling import Scaler
 from flowtell.models.settings import ModelSettings
-from flowtell.models.tuning import tune_linear, tune_matern
+from flowtell.models.tuning import tune_directions, tune_linear, tune_matern
 
 INNER_FOLDS = 3
+STRICT_FOLDS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +32,30 @@ class Trial:
         unit_of: Each case's group.
         splits: (cases to tune on, cases to judge on). With cases to spare, there is one.
         tuning_cases: The most cases that tune a kernel.
+        block_of: A case is predicted without the others of its block.
     """
 
     unit_of: Ints
     splits: list[tuple[Ints, Bools]]
     tuning_cases: int
+    block_of: Ints
 
     @classmethod
-    def of(cls, lesson: Lesson, settings: ModelSettings) -> Self:
-        """The trial on as many of a lesson's first cases as a kernel model keeps."""
+    def of(cls, lesson: Lesson, settings: ModelSettings, *, strict: bool = False) -> Self:
+        """The trial on as many of a lesson's first cases as a kernel model keeps.
+
+        If `strict`, a judged case is predicted from the tuning cases alone. A kernel that treats
+        its tuning groups unlike others needs that, or it learns from others what new groups look
+        like, which the final model cannot. With cases to spare, the final model has others too.
+        """
         n, limit = min(len(lesson.table), settings.kernel_cases), settings.tuning_cases
         ample = n >= 2 * limit
-        part_of = lesson.split([limit, n - limit] if ample else [1] * INNER_FOLDS)[:n]
+        folds = STRICT_FOLDS if strict else INNER_FOLDS
+        unit_of = lesson.unit_of[:n]
+        part_of = lesson.split([limit, n - limit] if ample else [1] * folds)[:n]
         judged = [part_of == part for part in ([1] if ample else np.unique(part_of))]
-        return cls(lesson.unit_of[:n], [(np.flatnonzero(~j)[:limit], j) for j in judged], limit)
+        splits = [(np.flatnonzero(~j)[:limit], j) for j in judged]
+        return cls(unit_of, splits, limit, part_of if strict and not ample else unit_of)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +77,7 @@ class Inputs:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A kind of model (`linear` or `gaussian_process`) from some inputs to a target's `y`."""
+    """A kind of kernel model, from some inputs to a target's `y`."""
 
     kind: str
     inputs: Inputs
@@ -77,16 +88,16 @@ class Candidate:
     @cached_property
     def outputs(self) -> Floats:
         """Held-out outputs for the cases that are judged, and NaN for the others."""
-        x, asked, unit_of = self.inputs.x, self.inputs.asked, self.trial.unit_of
+        x, asked, block_of = self.inputs.x, self.inputs.asked, self.trial.block_of
         outputs = np.full_like(self.y, np.nan)
         for kernel, (_, judged) in zip(self._kernels, self.trial.splits, strict=True):
             precision = kernel.precision(x)
-            outputs[judged] = held_out(precision, self.y, unit_of)[judged]
+            outputs[judged] = held_out(precision, self.y, block_of)[judged]
             coefficients = precision @ self.y
             misled = np.flatnonzero(judged & (asked != x).any(axis=1))
             for case, covariance in zip(misled, kernel(asked[misled], x), strict=True):
-                unit = np.flatnonzero(unit_of == unit_of[case])
-                outputs[case] = covariance @ coefficients_without(precision, coefficients, unit)
+                block = np.flatnonzero(block_of == block_of[case])
+                outputs[case] = covariance @ coefficients_without(precision, coefficients, block)
         return outputs
 
     @cached_property
@@ -120,4 +131,6 @@ class Candidate:
         x, y = self.inputs.x[rows], self.y[rows]
         if self.kind == "linear":
             return tune_linear(x, y, self.trial.unit_of[rows])
+        if self.kind == "directions":
+            return tune_directions(x, self.trial.unit_of[rows])
         return tune_matern(x, y, self.inputs.scaler.columns)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import optimize, special
 
 from flowtell.arrays import Floats
 from flowtell.models.targets import Target
@@ -16,6 +16,7 @@ from flowtell.models.targets import Target
 COVERAGE = 0.9
 SET_SEPARATOR = " | "
 MOST_EMPHASIS = 25.0
+SHARPNESS_RANGE = (0.05, 100.0)
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Head:
     Attributes:
         target: What is predicted.
         mean, deviation, lowest, highest: Of a number, over the training cases.
-        sharpness: The factor that turns class scores into logits.
+        sharpness, offsets: The factor and the terms that turn class scores into logits.
         tolerance: The conformal bound on a number's error, or on one minus a class's
             probability. None if too few cases were held out to give one.
     """
@@ -37,6 +38,7 @@ class Head:
     highest: float = 0.0
     sharpness: float = 1.0
     tolerance: float | None = None
+    offsets: tuple[float, ...] = (0.0,)
 
     @classmethod
     def fit(cls, target: Target, truth: pd.Series) -> Self:
@@ -60,7 +62,7 @@ class Head:
     def estimate(self, outputs: Floats) -> Floats:
         """(n_cases, width) class probabilities, or the unrounded number."""
         if self.target.kind == "class":
-            return special.softmax(self.sharpness * outputs, axis=1)
+            return special.softmax(self._logits(outputs), axis=1)
         return self.mean + self.deviation * outputs
 
     def losses(self, outputs: Floats, y: Floats) -> Floats:
@@ -69,25 +71,39 @@ class Head:
         Here and below, `outputs` are held out, and NaN for the cases that were not.
         """
         if self.target.kind == "class":
-            return -(y * special.log_softmax(self.sharpness * outputs, axis=1)).sum(axis=1)
+            return -(y * special.log_softmax(self._logits(outputs), axis=1)).sum(axis=1)
         return np.abs(outputs - y)[:, 0]
 
     def accuracy(self, outputs: Floats, y: Floats) -> float:
         """The share of right answers; 0 for a real target."""
         if self.target.kind == "class":
-            right = outputs.argmax(axis=1) == y.argmax(axis=1)
+            right = self._logits(outputs).argmax(axis=1) == y.argmax(axis=1)
         else:
             answers, truth = (self.rounded(self.estimate(o)[:, 0]) for o in (outputs, y))
             right = (answers == truth) & self.target.discrete
         return float(right[~np.isnan(outputs[:, 0])].mean())
 
     def sharpened(self, outputs: Floats, y: Floats) -> Self:
-        """Fit `sharpness`, against labels smoothed as in Platt's scaling."""
+        """Fit `sharpness` and `offsets` by Platt's scaling, against smoothed labels.
+
+        A case of a new group is far from all that the model has seen, so its scores drift towards
+        one class. The offsets take that drift out.
+        """
         if self.target.kind != "class":
             return self
         smoothed = (len(y) * y + 2) / (len(y) + 2 * self.width)
-        trials = (replace(self, sharpness=float(s)) for s in np.geomspace(0.05, 100, 40))
-        return min(trials, key=lambda head: np.nanmean(head.losses(outputs, smoothed)))
+        judged = ~np.isnan(outputs[:, 0])
+        outputs, smoothed = outputs[judged], smoothed[judged]
+
+        def objective(theta: Floats) -> tuple[float, Floats]:
+            head = self._scaled(theta)
+            misses = head.estimate(outputs) - smoothed
+            slopes = np.append((misses * outputs).sum(), misses.sum(axis=0))
+            return head.losses(outputs, smoothed).sum(), slopes
+
+        start = np.append(1.0, np.zeros(self.width))
+        bounds = [SHARPNESS_RANGE] + [(None, None)] * self.width
+        return self._scaled(optimize.minimize(objective, start, jac=True, bounds=bounds).x)
 
     def calibrated(self, outputs: Floats, y: Floats) -> Self:
         """Set `tolerance`, by split conformal prediction."""
@@ -121,6 +137,12 @@ class Head:
     def rounded(self, value: Floats) -> Floats:
         """The nearest code within the range of the training cases."""
         return np.rint(value).clip(self.lowest, self.highest)
+
+    def _scaled(self, theta: Floats) -> Self:
+        return replace(self, sharpness=float(theta[0]), offsets=tuple(theta[1:].tolist()))
+
+    def _logits(self, outputs: Floats) -> Floats:
+        return self.sharpness * outputs + self.offsets
 
 
 def conformal_bound(scores: Floats, coverage: float) -> float | None:

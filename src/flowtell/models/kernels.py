@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import linalg
 
 from flowtell.arrays import Floats, Ints
+from flowtell.models.directions import Directions
 from flowtell.models.scaling import Scaler
 
 BLOCK_CASES = 1024
@@ -20,10 +21,12 @@ class KernelModel:
     relevance: Floats
     points: Floats
     coefficients: Floats
+    directions: Directions | None = None
 
     def __call__(self, table: pd.DataFrame) -> Floats:
         """(n_cases, n_outputs) raw outputs."""
-        z, points = self.scaler(table) * self.relevance, self.points * self.relevance
+        z = _seen(self.scaler(table), self.directions) * self.relevance
+        points = self.points * self.relevance
         blocks = (z[i : i + BLOCK_CASES] for i in range(0, len(z), BLOCK_CASES))
         return np.concatenate([matern(b, points)[0] @ self.coefficients for b in blocks])
 
@@ -49,15 +52,17 @@ class Kernel:
         linear: Whether it is the dot product (ridge regression) instead of Matern's 5/2.
         relevance: The inverse length scale of each feature.
         noise: The labels' variance about the function, over the kernel's scale.
+        directions: If given, it compares these, not the rows themselves.
     """
 
     linear: bool
     relevance: Floats
     noise: float
+    directions: Directions | None = None
 
     def __call__(self, a: Floats, b: Floats) -> Floats:
         """The covariance between two sets of scaled rows."""
-        a, b = a * self.relevance, b * self.relevance
+        a, b = (_seen(x, self.directions) * self.relevance for x in (a, b))
         return 1 + a @ b.T if self.linear else matern(a, b)[0]
 
     def precision(self, x: Floats) -> Floats:
@@ -69,7 +74,12 @@ class Kernel:
         if self.linear:
             slopes = (x * self.relevance**2).T @ coefficients
             return LinearModel(scaler, slopes, coefficients.sum(axis=0))
-        return KernelModel(scaler, self.relevance, x, coefficients)
+        points = _seen(x, self.directions)
+        return KernelModel(scaler, self.relevance, points, coefficients, self.directions)
+
+
+def _seen(x: Floats, directions: Directions | None) -> Floats:
+    return directions(x) if directions else x
 
 
 def matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:

@@ -47,6 +47,7 @@ class Member:
     def decorrelated(self) -> Self:
         """A twin that learns from principal components. Neither may have been trained yet."""
         mixing = decorrelation(self.x)
+        mixing /= (self.x @ mixing).std()
         return replace(self, x=self.x @ mixing, mixing=mixing, history=[])
 
     @property

@@ -10,6 +10,7 @@ import pandas as pd
 from flowtell.arrays import Floats
 from flowtell.errors import InputError, quoted
 from flowtell.models.columns import regions_of, split_name, values_of
+from flowtell.models.directions import Directions
 from flowtell.models.heads import Head
 from flowtell.models.hints import Hint, HintedModel
 from flowtell.models.kernels import KernelModel, LinearModel
@@ -22,7 +23,18 @@ from flowtell.models.targets import Target
 FORMAT = 1
 
 Model = Network | KernelModel | LinearModel | HintedModel
-_PARTS = (*get_args(Model), Hint, Scaler, SetScaler, Head, Target, Novelty, Spread, Extent)
+_PARTS = (
+    *get_args(Model),
+    Hint,
+    Directions,
+    Scaler,
+    SetScaler,
+    Head,
+    Target,
+    Novelty,
+    Spread,
+    Extent,
+)
 
 
 @dataclass(frozen=True)

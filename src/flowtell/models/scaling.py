@@ -90,11 +90,10 @@ class SetScaler:
         return np.where(present, points, 0.0)
 
 
-def decorrelation(x: Floats) -> Floats:
+def decorrelation(x: Floats, faintest: float = FAINTEST) -> Floats:
     """The matrix that turns standardised rows into their principal components, of like sizes."""
     _, sizes, axes = np.linalg.svd(x, full_matrices=False)
-    matrix = axes.T / np.sqrt(sizes**2 / len(x) + FAINTEST)
-    return matrix / (x @ matrix).std()
+    return axes.T / np.sqrt(sizes**2 / len(x) + faintest)
 
 
 def varying(values: Floats) -> Bools:

@@ -6,7 +6,7 @@ from pydantic import Field, PositiveInt
 
 from flowtell.options import Options
 
-ModelKind = Literal["mlp", "point_transformer", "auto", "gaussian_process", "linear"]
+ModelKind = Literal["mlp", "point_transformer", "auto", "gaussian_process", "linear", "directions"]
 
 
 class ModelSettings(Options):

@@ -8,6 +8,7 @@ from scipy import optimize
 
 from flowtell.arrays import Floats, Ints
 from flowtell.models.columns import split_name
+from flowtell.models.directions import Directions
 from flowtell.models.kernels import Kernel, held_out, invert, matern
 
 ITERATIONS = 30
@@ -16,6 +17,9 @@ PRIOR = (2.0, 1.0, 1.0, 1.0)
 STARTS = ((0.0, 1e-4), (1.5, 1e-3), (3.0, 1e-2))
 LOG_NOISE_RANGE = (np.log(1e-9), np.log(10.0))
 PENALTIES = np.geomspace(1e-7, 10, 9)
+DIRECTION_RELEVANCE = 2.0
+"""Two cases at 30 degrees then have a correlation of a half, and at right angles almost none."""
+DIRECTION_NOISE = 0.01
 
 
 def tune_linear(x: Floats, y: Floats, unit_of: Ints) -> Kernel:
@@ -27,6 +31,13 @@ def tune_linear(x: Floats, y: Floats, unit_of: Ints) -> Kernel:
         for penalty in PENALTIES
     ]
     return Kernel(True, relevance, float(PENALTIES[np.argmin(errors)]))
+
+
+def tune_directions(x: Floats, unit_of: Ints) -> Kernel:
+    """A Matern kernel between directions. Unit vectors need no length scale fitted to labels."""
+    directions = Directions.fit(x, unit_of)
+    relevance = np.full(directions.axes.shape[1], DIRECTION_RELEVANCE)
+    return Kernel(False, relevance, DIRECTION_NOISE, directions)
 
 
 def tune_matern(x: Floats, y: Floats, columns: Sequence[str]) -> Kernel:

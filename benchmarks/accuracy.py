@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from benchmarks.stored import ROOT, Stored
 from flowtell.features.experiments import EXPERIMENTS
 
-MODELS = ("mlp", "linear", "gaussian_process", "auto")
+MODELS = ("mlp", "linear", "gaussian_process", "directions", "auto")
 FEATURES = {
     "hc": "Expert regions, hand-crafted",
     "morph_fc": "Expert regions after a morph, Table 1",
@@ -79,12 +79,14 @@ def repeats(stored, size, count):
 @click.pass_obj
 def ablation(stored, size):
     """Each set of regions with each model, on all the cases or on so many."""
+    has_class = any(target.kind == "class" for target in stored.study.targets)
     _print(
         stored,
         {
             (words, model): (stored.part(size), name, model)
             for name, words in FEATURES.items()
             for model in MODELS
+            if has_class or model != "directions"
         },
     )
 
@@ -96,7 +98,7 @@ def centred(stored):
 
     A diagnosis, not a score: it looks at the held-out group's other cases, which no user has.
     """
-    models = {"hc": "mlp", "morph_hc": "mlp", "auto": "linear"}
+    models = {"hc": "mlp", "morph_hc": "mlp", "auto": "auto"}
     _print(stored, {("centred", e): (stored.study, e, model, True) for e, model in models.items()})
 
 

@@ -5,6 +5,7 @@ candidate is judged, and its conformal range set, only on cases that took no par
 each predicted without its own group.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -36,7 +37,7 @@ class Trial:
     """
 
     unit_of: Ints
-    splits: list[tuple[Ints, Bools]]
+    splits: Sequence[tuple[Ints, Bools]]
     tuning_cases: int
     block_of: Ints
 

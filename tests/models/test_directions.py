@@ -67,6 +67,18 @@ def test_auto_tells_a_new_patients_fault_where_a_plane_cannot():
     pd.testing.assert_frame_equal(loaded.predict(table), auto.predict(table), check_exact=True)
 
 
+def test_the_regions_of_the_faults_get_the_credit():
+    rng = np.random.default_rng(0)
+    group, site = np.arange(168) % 7, rng.integers(0, 4, 168)
+    values = 0.7 * rng.normal(size=(7, 50, 10))[group] + 0.5 * rng.normal(size=(168, 50, 10))
+    values[np.arange(168), site] += rng.uniform(2, 9, (168, 1)) * rng.normal(size=(4, 10))[site]
+    columns = [f"patch{region}.q{quantity}" for region in range(50) for quantity in range(10)]
+    table = pd.DataFrame(values.reshape(168, -1), columns=columns)
+    labels = pd.DataFrame({"fault": np.where(site < 2, "bent", "swollen"), "severity": site})
+    credit = fit("directions", table, labels, pd.Series(group)).region_importance()["fault"]
+    assert credit[:4].sum() > 0.6
+
+
 def test_a_judged_group_learns_from_no_group_that_the_axes_never_saw():
     table, labels, groups = patients(20, each=4)
     lesson = Lesson.of(table, labels, make_targets(labels, {"fault": "class"}), groups, 0)

@@ -16,7 +16,7 @@ _BANDS = (0.0, 0.004, 0.016, 0.064)
 _WAKE_STATIONS = (0.0, 0.1, 0.3, 1.0)
 _WAKE_RADIUS = 0.15
 _BODY_PIECES = 24
-_PASSAGE_PIECES = 192
+_PASSAGE_PIECES = 96
 _FEWEST_CELLS = 2
 
 
@@ -27,7 +27,8 @@ def patch_regions(reference: Flow) -> Regions:
         pieces = _BODY_PIECES * (reference.dim - 1)
         members = [*walls.bands(walls.size * np.array(_BANDS), pieces), *_wake(reference, walls)]
     else:
-        members = list(walls.bands(np.array([0, walls.size]), _PASSAGE_PIECES))
+        pieces = _PASSAGE_PIECES * (reference.dim - 1)
+        members = list(walls.bands(np.array([0, walls.size]), pieces))
     patches = {f"patch{name}": cells for name, cells in members if len(cells) >= _FEWEST_CELLS}
     return Regions.from_cells(patches, reference.volumes)
 

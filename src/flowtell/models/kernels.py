@@ -1,5 +1,6 @@
 """A Gaussian process and ridge regression, which share their algebra: both solve K a = y."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,10 +26,17 @@ class KernelModel:
 
     def __call__(self, table: pd.DataFrame) -> Floats:
         """(n_cases, n_outputs) raw outputs."""
-        z = _seen(self.scaler(table), self.directions) * self.relevance
-        points = self.points * self.relevance
-        blocks = (z[i : i + BLOCK_CASES] for i in range(0, len(z), BLOCK_CASES))
-        return np.concatenate([matern(b, points)[0] @ self.coefficients for b in blocks])
+        blocks = (table.iloc[i : i + BLOCK_CASES] for i in range(0, len(table), BLOCK_CASES))
+        return np.concatenate([self._covariance(block) @ self.coefficients for block in blocks])
+
+    def unaware_of(self, cases: pd.DataFrame) -> Callable[[pd.DataFrame], Floats]:
+        """The model for changed copies of these cases, with no term for each one's own point."""
+        others = self._covariance(cases) < 1 - 1e-6
+        return lambda table: (self._covariance(table) * others) @ self.coefficients
+
+    def _covariance(self, table: pd.DataFrame) -> Floats:
+        z = _seen(self.scaler(table), self.directions)
+        return matern(z * self.relevance, self.points * self.relevance)[0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """A trained model. Predicting needs NumPy, SciPy and pandas alone."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, get_args
 
@@ -91,7 +91,7 @@ class Predictor:
         """
         self._check(table)
         columns: dict[str, Any] = {}
-        for readout, outputs in zip(self.readouts, self._outputs(table), strict=True):
+        for readout, outputs in zip(self.readouts, self._outputs(table, self.models), strict=True):
             columns |= readout.head.answers(outputs)
         novelty = self.novelty(table)
         columns |= {"novelty": novelty, "unlike_training": novelty > 1}
@@ -106,15 +106,20 @@ class Predictor:
         examples = pd.DataFrame(self.examples, columns=list(self.columns))
         table = examples if table is None else table
         self._check(table)
-        means = [outputs.mean(axis=0) for outputs in self._outputs(examples)]
-        whole = self._outputs(table)
+        means = [outputs.mean(axis=0) for outputs in self._outputs(examples, self.models)]
+        # Directions know a training case by its noise, for which every region would get credit.
+        models = [
+            m.unaware_of(table) if isinstance(m, KernelModel) and m.directions else m
+            for m in self.models
+        ]
+        whole = self._outputs(table, models)
         values = values_of(table, table.columns)
         region_of = np.array([split_name(column)[0] for column in table.columns])
         regions = regions_of(table.columns)
         credit = np.zeros((len(regions), len(whole)))
         for row, region in zip(credit, regions, strict=True):
             blanked = np.where(region_of == region, np.nan, values)
-            without = self._outputs(pd.DataFrame(blanked, columns=table.columns))
+            without = self._outputs(pd.DataFrame(blanked, columns=table.columns), models)
             row[:] = [
                 ((a - b) * (a - m)).sum() for a, b, m in zip(whole, without, means, strict=True)
             ]
@@ -142,8 +147,10 @@ class Predictor:
                 f"The model is damaged ({error!r}). Copy it again, or train it again."
             ) from error
 
-    def _outputs(self, table: pd.DataFrame) -> list[Floats]:
-        outputs = [model(table) for model in self.models]
+    def _outputs(
+        self, table: pd.DataFrame, models: Sequence[Callable[[pd.DataFrame], Floats]]
+    ) -> list[Floats]:
+        outputs = [model(table) for model in models]
         return [outputs[r.model][:, r.first : r.first + r.head.width] for r in self.readouts]
 
     def _check(self, table: pd.DataFrame) -> None:

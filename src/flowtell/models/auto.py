@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -62,15 +63,21 @@ def choose(
     """
     rows = slice(settings.kernel_cases)
     table = lesson.table[rows]
-    trials = {kind: Trial.of(lesson, settings, strict=kind == DIRECTIONS) for kind in kinds}
     inputs = [Inputs.of(name, table[columns]) for name, columns in sets.items()]
     inputs = [features for features in inputs if features.scaler.columns]
+
+    @cache
+    def trial(*, strict: bool) -> Trial:
+        return Trial.of(lesson, settings, strict=strict)
 
     def best(head: Head, kinds: Sequence[str], inputs: Sequence[Inputs]) -> Candidate:
         """Each kind's best; then the first kind's, unless a later one's is clearly better."""
         y = lesson.encoded(head)[rows]
         winner, *others = (
-            min((Candidate(kind, i, head, y, trials[kind]) for i in inputs), key=lambda c: c.loss)
+            min(
+                (Candidate(kind, i, head, y, trial(strict=kind == DIRECTIONS)) for i in inputs),
+                key=lambda c: c.loss,
+            )
             for kind in kinds
         )
         for other in others:

@@ -16,6 +16,7 @@ from scipy import sparse, spatial
 
 from benchmarks.stored import full_set
 from flowtell.flow.mesh import Mesh
+from flowtell.pipelines.simulation.nodes import labels_of
 from flowtell.simulation import openfoam
 from flowtell.simulation.airfoil.case import SOLVER, write_case
 from flowtell.simulation.airfoil.grid import o_grid
@@ -23,7 +24,6 @@ from flowtell.simulation.airfoil.guesses import potential_flow
 from flowtell.simulation.airfoil.meshes import flat_mesh
 from flowtell.simulation.airfoil.plan import airfoil_of, plan
 from flowtell.simulation.airfoil.presets import PRESETS
-from flowtell.simulation.jobs import labels_of
 
 COARSE = PRESETS["coarse"]
 GEOMETRY = """

@@ -2,12 +2,10 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from flowtell.errors import InputError
 from flowtell.flow.flow import Flow
@@ -31,11 +29,6 @@ class Job:
     spec: dict[str, Any]
     solve: Callable[[Path], Flow]
     precision: dict[str, int] = field(default_factory=dict)
-
-
-def labels_of(jobs: Iterable[Job]) -> pd.DataFrame:
-    """The jobs' labels.csv."""
-    return pd.DataFrame([{"case": job.id, **job.row} for job in jobs], dtype=object)
 
 
 def run_job(job: Job, folder: Path) -> Path:

@@ -1,10 +1,13 @@
 """Planning a set of simulations."""
 
+from collections.abc import Iterable
 from typing import Any
+
+import pandas as pd
 
 from flowtell.datasets.simulations import Simulations
 from flowtell.execution import ExecutionSettings
-from flowtell.simulation.jobs import labels_of
+from flowtell.simulation.jobs import Job
 from flowtell.simulation.nose.settings import NoseSet
 
 
@@ -19,3 +22,8 @@ def simulate(settings: Any, execution: ExecutionSettings) -> Simulations:
 
         jobs, tables = airfoils.plan(settings), {}
     return Simulations(jobs, {"labels.csv": labels_of(jobs), **tables}, execution)
+
+
+def labels_of(jobs: Iterable[Job]) -> pd.DataFrame:
+    """The jobs' labels.csv."""
+    return pd.DataFrame([{"case": job.id, **job.row} for job in jobs], dtype=object)

@@ -24,7 +24,7 @@ from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.experiments import CLUSTERED, EXPERIMENTS
 from flowtell.features.expert import expert_regions
 from flowtell.features.morphed import ReferenceRegions
-from flowtell.features.sample import prepare
+from flowtell.features.preparation import prepare
 from flowtell.features.settings import FeatureSettings, Lines
 from flowtell.io.export import write_vtu
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import refinement
-from flowtell.atomic import replacing
+from flowtell.execution.atomic import replacing
 from flowtell.flow.mesh import Mesh
 from flowtell.io.sample import load_sample
 

@@ -12,8 +12,8 @@ import pandas as pd
 
 from benchmarks.flows import DATA
 from benchmarks.timing import timed
-from flowtell.io.landmarks import read_landmarks
 from flowtell.io.sample import load_sample
+from flowtell.io.tables.landmarks import read_landmarks
 from flowtell.morphing.morph import MorphTarget
 from flowtell.simulation.airfoil.grid import o_grid
 from flowtell.simulation.airfoil.meshes import flat_mesh

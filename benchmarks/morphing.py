@@ -16,8 +16,8 @@ from benchmarks.morph_quality import nose_cases
 from benchmarks.timing import Comparison, timed
 from flowtell.flow.terms import term_values
 from flowtell.io.export import to_pyvista
+from flowtell.morphing.curves.outline import arcs_at, find_body, stations_at
 from flowtell.morphing.morph import MorphTarget, project_flow
-from flowtell.morphing.outline import arcs_at, find_body, stations_at
 from flowtell.morphing.surface import in_space
 
 # PyVista's default locator has even bins, so a graded mesh has most of its cells in one of them.

@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 
 from flowtell.features.averages import regional_averages
 from flowtell.features.expert import expert_regions
-from flowtell.features.sample import prepare
+from flowtell.features.preparation import prepare
 from flowtell.features.settings import Sections
 from flowtell.flow.terms import equation
 from flowtell.io.sample import sample_info

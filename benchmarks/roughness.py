@@ -16,7 +16,7 @@ from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.features.expert import expert_regions
 from flowtell.features.morphed import ReferenceRegions
-from flowtell.features.sample import prepare
+from flowtell.features.preparation import prepare
 from flowtell.io.sample import load_sample
 from flowtell.simulation.airfoil.plan import plan
 from flowtell.simulation.jobs import run_job

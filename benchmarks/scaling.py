@@ -24,15 +24,16 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from benchmarks import flows
-from flowtell.execution import ExecutionSettings
+from flowtell.execution.executor import ExecutionSettings
 from flowtell.features.experiments import CLUSTERED, EXPERIMENTS, MORPHED
 from flowtell.features.settings import FeatureSettings, Sections
-from flowtell.io.landmarks import read_landmarks
+from flowtell.io.options import ReadOptions
 from flowtell.io.sample import save_sample
+from flowtell.io.tables.landmarks import read_landmarks
 from flowtell.simulation import openfoam
 from flowtell.study import measuring
-from flowtell.study.settings import ReadOptions
-from flowtell.study.source import Frame, source_of
+from flowtell.study.conditions import source_of
+from flowtell.study.source import Frame
 from tests.projects import change, make_project
 
 CELLS = (20_000, 160_000, 1_280_000, 10_000_000)

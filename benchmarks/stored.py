@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from flowtell.bundle import Bundle
-from flowtell.configuration import ConfigLoader
+from flowtell.execution.bundle import Bundle
 from flowtell.models.scores import score
 from flowtell.models.training import fit_many
+from flowtell.project.configuration import ConfigLoader
 from flowtell.settings import CONFIG_LOADER_ARGS
 from flowtell.study.cases import Study
 from flowtell.study.trainings import plan_trainings

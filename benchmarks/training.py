@@ -19,13 +19,13 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from benchmarks.timing import Comparison, timed
-from flowtell.models.lesson import Lesson
-from flowtell.models.member import Member
-from flowtell.models.networks import mlp_shapes
+from flowtell.models.neural.member import Member
+from flowtell.models.neural.networks import mlp_shapes
 from flowtell.models.scaling import Scaler
 from flowtell.models.settings import ModelSettings, Protocol
 from flowtell.models.targets import make_targets
 from flowtell.models.training import fit_many
+from flowtell.models.training_set import Lesson
 from flowtell.models.validation import make_folds
 
 SETTINGS = ModelSettings()

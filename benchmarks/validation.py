@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.io.sample import save_sample
 from flowtell.simulation.airfoil.presets import PRESETS
 from flowtell.simulation.airfoil.settings import Freestream

@@ -9,7 +9,7 @@ import numpy as np
 import flowtell
 from flowtell.clustering.settings import ClusteringSettings
 from flowtell.features.clustered import ReferenceClusters
-from flowtell.features.sample import prepare
+from flowtell.features.preparation import prepare
 from flowtell.reporting.canvas import drawing, png
 from flowtell.reporting.views import Scene
 

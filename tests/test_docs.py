@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from flowtell.project import Project
+from flowtell.project.parameters import Project
 from tests.projects import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

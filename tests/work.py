@@ -8,7 +8,7 @@ import time
 import threadpoolctl
 
 from flowtell import InputError
-from flowtell.bundle import Bundle
+from flowtell.execution.bundle import Bundle
 
 
 def write_process(path, seconds=0.0):

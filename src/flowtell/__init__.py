@@ -5,21 +5,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from flowtell.base.errors import InputError
     from flowtell.clustering.mixture import BayesianMixture
-    from flowtell.errors import InputError
+    from flowtell.features.transformers import ClusterFeatures, MorphFeatures
     from flowtell.flow.terms import equation_terms
     from flowtell.io.reading import read
     from flowtell.morphing.morph import morph
-    from flowtell.transformers import ClusterFeatures, MorphFeatures
 
 # Kedro, Kedro-Viz and MLflow all report usage unless this is set before they start.
 os.environ.setdefault("DO_NOT_TRACK", "true")
 
 _MODULES = {
     "BayesianMixture": "clustering.mixture",
-    "ClusterFeatures": "transformers",
-    "InputError": "errors",
-    "MorphFeatures": "transformers",
+    "ClusterFeatures": "features.transformers",
+    "InputError": "base.errors",
+    "MorphFeatures": "features.transformers",
     "equation_terms": "flow.terms",
     "morph": "morphing.morph",
     "read": "io.reading",

@@ -1,18 +1,16 @@
 """The `flowtell` command. Each subcommand imports its work only when it runs."""
 
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
+from flowtell.commands.options import pairs, reading_options
 
 # Kedro adds the commands of a group of this name to its own, and flowtell has none for it.
 cli = click.Group()
 
-Command = Callable[..., None]
 _PATH = click.Path(path_type=Path)
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -24,44 +22,6 @@ class _Refusing(click.Group):
             return super().invoke(ctx)
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from None
-
-
-def _pairs(_: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
-    if odd := [value for value in values if "=" not in value]:
-        raise click.BadParameter(f"{odd[0]!r} is not of the form {option.metavar}")
-    return {name.strip(): text.strip() for name, text in (v.rsplit("=", 1) for v in values)}
-
-
-def _reading(command: Command) -> Command:
-    """Give a command `flowtell.read`'s options, gathered as `options`."""
-
-    @click.option("--nu", type=float, help="Kinematic viscosity, where the case does not state it.")
-    @click.option("--rho", type=float, help="Density, for pressure in Pa.")
-    @click.option(
-        "--field",
-        "--fields",
-        "fields",
-        multiple=True,
-        metavar="NAME=ARRAY",
-        callback=_pairs,
-        help="The file's name for U, p, nut or k, such as U=vel or U=Ux,Uy. Repeatable.",
-    )
-    @click.option("--time", type=float, help="The time to read; by default, the last.")
-    @click.option(
-        "--turbulence",
-        type=click.Choice(["rans", "les", "laminar"], case_sensitive=False),
-        help="Which momentum equation describes the flow.",
-    )
-    @wraps(command)
-    def gathered(fields: dict[str, str], **arguments: Any) -> None:
-        from flowtell.options import validated
-        from flowtell.study.settings import ReadOptions
-
-        given = {name: arguments.pop(name) for name in ("nu", "rho", "time", "turbulence")}
-        options = validated(ReadOptions, given | {"fields": fields or None}, "The options")
-        command(options=options, **arguments)
-
-    return gathered
 
 
 @click.group(cls=_Refusing, context_settings={"help_option_names": ["-h", "--help"]})
@@ -79,7 +39,7 @@ def main() -> None:
 @main.command(short_help="Look at one case before any training.")
 @click.argument("case", type=_PATH)
 @click.option("--out", type=_FOLDER, metavar="DIR", help="By default, ./inspection/CASE.")
-@_reading
+@reading_options
 def inspect(**arguments: Any) -> None:
     """Show how one case is understood, how well its terms balance, and its clusters."""
     from flowtell.commands.inspect import inspect_case
@@ -132,7 +92,7 @@ def inspect(**arguments: Any) -> None:
     help="The case that regions are laid on; by default, a typical one.",
 )
 @click.option("--skip-bad-cases", is_flag=True, help="Go on without the cases that cannot be used.")
-@_reading
+@reading_options
 def new(folder: Path, **arguments: Any) -> None:
     """Make a Kedro project for your cases or, without --cases, for the paper's studies."""
     if extra := click.get_current_context().args:
@@ -140,8 +100,8 @@ def new(folder: Path, **arguments: Any) -> None:
             f"{extra[0]} belongs to no option. If the shell expanded a pattern, put it in "
             "quotes: --cases 'runs/*'. Repeat an option for each of its values."
         )
+    from flowtell.commands.defaults import Request
     from flowtell.commands.new import new_project
-    from flowtell.commands.proposal import Request
 
     new_project(folder, Request(**arguments))
 
@@ -155,12 +115,12 @@ def new(folder: Path, **arguments: Any) -> None:
     "shared",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=_pairs,
+    callback=pairs,
     help="An operating condition of all these cases. Repeatable.",
 )
 @click.option("--conditions", type=_FILE, metavar="FILE", help="Or a table, a row per case.")
 @click.option("--landmarks", type=_FILE, metavar="FILE", help="A table: case, landmark, x, y, z.")
-@_reading
+@reading_options
 def predict(**arguments: Any) -> None:
     """Apply a saved model to solver files. A study's folder of models means its `auto` model."""
     from flowtell.commands.predict import predict_cases

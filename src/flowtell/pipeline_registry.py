@@ -6,7 +6,6 @@ from kedro.framework.project import settings
 from kedro.pipeline import Pipeline
 from kedro.utils import find_kedro_project
 
-from flowtell.configuration import ProjectContext
 from flowtell.pipelines.clustering import pipeline as clustering
 from flowtell.pipelines.features import pipeline as features
 from flowtell.pipelines.modeling import pipeline as modeling
@@ -14,7 +13,8 @@ from flowtell.pipelines.morphing import pipeline as morphing
 from flowtell.pipelines.preprocessing import pipeline as preprocessing
 from flowtell.pipelines.reporting import pipeline as reporting
 from flowtell.pipelines.simulation import pipeline as simulation
-from flowtell.project import Project
+from flowtell.project.configuration import ProjectContext
+from flowtell.project.parameters import Project
 
 STAGES = {
     "preprocessing": preprocessing,

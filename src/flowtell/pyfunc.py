@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from flowtell.errors import InputError
-from flowtell.options import validated
+from flowtell.base.errors import InputError
+from flowtell.base.options import validated
+from flowtell.io.options import ReadOptions
 from flowtell.study.model import Model
-from flowtell.study.settings import ReadOptions
 
 Cases: TypeAlias = pd.DataFrame | Sequence[str | Path] | str | Path
 

@@ -1,7 +1,7 @@
 """Kedro's settings for this project, and for each one that `flowtell new` makes."""
 
-from flowtell.configuration import ConfigLoader, ProjectContext
-from flowtell.hooks import ProjectHooks
+from flowtell.project.configuration import ConfigLoader, ProjectContext
+from flowtell.project.hooks import ProjectHooks
 
 HOOKS = (ProjectHooks(),)
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from flowtell.base.errors import InputError
 from flowtell.clustering.scaling import ClusterSpace
 from flowtell.clustering.settings import PAPER, ClusteringSettings
-from flowtell.errors import InputError
 from flowtell.flow.terms import term_values
 from tests import meshes
 

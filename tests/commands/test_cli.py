@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from flowtell.terminal import say
+from flowtell.base.terminal import say
 
 
 @pytest.mark.parametrize("command", [[], ["new"], ["inspect"], ["predict"]])

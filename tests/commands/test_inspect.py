@@ -8,7 +8,7 @@ import pyvista
 from matplotlib.image import imread
 
 import flowtell
-from flowtell.commands.hints import balance_hints
+from flowtell.flow.imbalance import likely_causes
 from flowtell.io.export import write_vtu
 from tests.commands.studies import export, refuse, snapshot, succeed
 from tests.io.writers import foam_case
@@ -59,16 +59,16 @@ def test_reading_options_reach_the_reader(flow):
 
 @pytest.mark.parametrize("factor", [1000, 1.225, 1 / 1.225, 1e-5])
 def test_a_wrong_pressure_unit_shows(flow, factor):
-    (hint,) = balance_hints(replace(flow, fields=flow.fields | {"p": factor * flow.fields["p"]}))
+    (hint,) = likely_causes(replace(flow, fields=flow.fields | {"p": factor * flow.fields["p"]}))
     assert float(re.search(r"pressure divided by (\S+)", hint)[1]) == pytest.approx(
         factor, rel=0.05
     )
 
 
 def test_a_wrong_viscosity_shows(flow):
-    (hint,) = balance_hints(replace(flow, nu=1000 * flow.nu))
+    (hint,) = likely_causes(replace(flow, nu=1000 * flow.nu))
     assert float(re.search(r"With nu = (\S+)", hint)[1]) < 10 * flow.nu
-    assert "may not show" in balance_hints(flow)[0]
+    assert "may not show" in likely_causes(flow)[0]
 
 
 def test_nothing_is_written_into_a_run(tmp_path, monkeypatch):

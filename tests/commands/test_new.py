@@ -4,9 +4,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from flowtell.configuration import ConfigLoader
 from flowtell.features.experiments import EXPERIMENTS
-from flowtell.io.locate import find_cases
+from flowtell.io.discovery import find_cases
+from flowtell.project.configuration import ConfigLoader
 from flowtell.settings import CONFIG_LOADER_ARGS
 from flowtell.study.cases import list_cases
 from tests.commands.studies import CLASS, export_runs, refuse, settings_of, succeed

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import flowtell
-from flowtell.bundle import Bundle
 from flowtell.commands.predict import _in_words
+from flowtell.execution.bundle import Bundle
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.models.targets import Target
 from flowtell.study.model import Model

@@ -6,7 +6,7 @@ from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.experiments import CLUSTERED, EXPERIMENTS, MORPHED
 from flowtell.features.expert import expert_regions
 from flowtell.features.morphed import ReferenceRegions
-from flowtell.features.sample import prepare
+from flowtell.features.preparation import prepare
 from flowtell.features.settings import FeatureSettings, Lines
 from tests.projects import airfoil
 

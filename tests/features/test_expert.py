@@ -4,7 +4,7 @@ import pytest
 import flowtell
 from flowtell.features.cuts import section_cells, split_by_side
 from flowtell.features.expert import expert_regions
-from flowtell.features.sample import prepare
+from flowtell.features.preparation import prepare
 from flowtell.features.settings import Box, Lines, Sections, Segment, WallBands
 from tests import meshes
 from tests.projects import airfoil

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.io.reading import read
 from tests import meshes
 from tests.io import writers

@@ -2,7 +2,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.io.labels import labels_from_names, read_labels
 
 IDS = ["0012", "2412", "Run é"]

@@ -7,10 +7,10 @@ import numpy as np
 import psutil
 import pytest
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.flow.terms import term_values
+from flowtell.io.discovery import find_cases, source_files
 from flowtell.io.labels import labels_from_names
-from flowtell.io.locate import find_cases, source_files
 from flowtell.io.reading import read
 from tests import meshes
 from tests.io import writers

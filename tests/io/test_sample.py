@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.io.reading import read
 from flowtell.io.sample import sample_info, save_sample
 from tests import meshes

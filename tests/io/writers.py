@@ -10,7 +10,7 @@ import pyvista
 
 from flowtell.flow.mesh import Mesh
 from flowtell.io.export import polygons, to_pyvista
-from flowtell.io.stitching import only_faces, reversed_lists, take_lists, without_spare_points
+from flowtell.io.grids.stitching import only_faces, reversed_lists, take_lists, without_spare_points
 
 RHO = 1.2
 DIMENSIONS = {"U": "0 1 -1", "p": "0 2 -2", "nut": "0 2 -1"}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.models.predictor import Predictor
 from tests.models.test_training import KINDS, fit, study_for
 

@@ -1,8 +1,9 @@
 import pandas as pd
 import pytest
 
-from flowtell.errors import InputError
-from flowtell.models.targets import Target, infer_kind, make_targets, typed_labels
+from flowtell.base.errors import InputError
+from flowtell.models.kinds import infer_kind
+from flowtell.models.targets import Target, make_targets, typed_labels
 
 
 @pytest.mark.parametrize(

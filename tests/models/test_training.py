@@ -2,14 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.models.auto import clearly_better, feature_sets
 from flowtell.models.heads import emphases
-from flowtell.models.lesson import Lesson
 from flowtell.models.scores import score
 from flowtell.models.settings import ModelSettings
 from flowtell.models.targets import make_targets
 from flowtell.models.training import fit_many
+from flowtell.models.training_set import Lesson
 from tests.models.tables import set_study, study
 
 QUICK = ModelSettings(

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.models.settings import ModelSettings, Protocol
 from flowtell.models.validation import check_study, make_folds
 from tests.models.tables import study

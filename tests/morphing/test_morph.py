@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.flow.terms import term_values
 from flowtell.io.sample import load_sample
+from flowtell.morphing.curves.outline import find_body
 from flowtell.morphing.morph import MorphTarget, morph
-from flowtell.morphing.outline import find_body
 from flowtell.morphing.settings import MorphSettings
 from flowtell.simulation.airfoil.presets import Resolution
 from tests.meshes import (

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from flowtell.morphing.functional_map import functional_matches
 from flowtell.morphing.pose import similar_pose
 from flowtell.morphing.surface import Surface
 from flowtell.morphing.surface_map import prepare, surface_map
+from flowtell.morphing.surfaces.functional_map import functional_matches
 from tests.morphing.shapes import airway_surface, deformed, posed
 
 

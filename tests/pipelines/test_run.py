@@ -12,7 +12,7 @@ import flowtell
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.pipeline_registry import STAGES
 from flowtell.pipelines import per_case
-from flowtell.tracking import log, tracking_uri
+from flowtell.project.tracking import log, tracking_uri
 from tests.projects import airfoil, airfoil_labels, change, make_project, reported, run, stamps
 
 MEASURED = "0[23]_*/wings/*/*.npz"

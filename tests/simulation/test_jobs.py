@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.io.sample import load_sample
 from flowtell.simulation.jobs import Job, run_job
 from tests.meshes import quadrilaterals, smooth_flow

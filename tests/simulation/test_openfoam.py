@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from flowtell.errors import InputError
-from flowtell.io.foam_arrays import FoamFile
-from flowtell.io.foam_dictionary import read_dictionary
+from flowtell.base.errors import InputError
+from flowtell.io.openfoam.arrays import FoamFile
+from flowtell.io.openfoam.dictionary import read_dictionary
 from flowtell.simulation import openfoam
 from tests.meshes import polyhedra, shuffled, smooth_flow
 

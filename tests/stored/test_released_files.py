@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from flowtell import InputError
-from flowtell.bundle import Bundle
 from flowtell.datasets.tables import FeaturesDataset
+from flowtell.execution.bundle import Bundle
 from flowtell.study.model import Model
 from tests.projects import airfoil
 

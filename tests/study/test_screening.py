@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import flowtell
-from flowtell.execution import ExecutionSettings
+from flowtell.execution.executor import ExecutionSettings
 from flowtell.features.settings import CellFilter
+from flowtell.io.options import ReadOptions
 from flowtell.io.sample import save_sample
 from flowtell.study import measuring
 from flowtell.study.screening import require_distinct, unconverged
-from flowtell.study.settings import ReadOptions
 from flowtell.study.source import Frame, Source
 from tests import meshes
 from tests.projects import airfoil, airfoil_labels

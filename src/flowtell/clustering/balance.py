@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.flow import Turbulence
 from flowtell.flow.terms import equation, term_magnitudes
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.responsibilities import log_densities
 from flowtell.clustering.scaling import own_order
 from flowtell.clustering.variational import Fit, Posterior, Prior, from_labels, iterate

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.fitting import fit_mixture
 from flowtell.clustering.scaling import clustered, own_order
 from flowtell.clustering.settings import ClusteringSettings

@@ -15,7 +15,7 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.fitting import fit_mixture
 from flowtell.clustering.responsibilities import likeliest, log_densities
 from flowtell.clustering.variational import Fit, Prior

@@ -10,7 +10,7 @@ one gets the least effort at which a probe of its rows shows 99.5% of the labels
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.scaling import own_order
 from flowtell.clustering.tree import LAST, WIDTH, Tree, build_tree, kernel, ranked
 

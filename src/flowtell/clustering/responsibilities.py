@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from numba import njit
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 
 # Rows at a time, for NumPy and for the compiled sweep.
 BLOCK = 1024

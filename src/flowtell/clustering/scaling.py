@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flowtell.arrays import Bools, Floats, Ints
+from flowtell.base.arrays import Bools, Floats, Ints
+from flowtell.base.errors import InputError
 from flowtell.clustering.settings import ClusteringSettings
-from flowtell.errors import InputError
 from flowtell.flow.terms import term_magnitudes
 
 # A term's scale is this quantile of its magnitude. Diffusion is mere noise in over half the cells

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from flowtell.options import Options
+from flowtell.base.options import Options
 
 Window = tuple[tuple[float, float], ...]
 

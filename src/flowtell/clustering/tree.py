@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from flowtell.arrays import Bools, Floats, Ints
+from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.flow.topology import group_by
 
 WIDTH = 32

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaln, digamma, gammaln
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.responsibilities import expected_moments, likeliest, moments_of
 
 # The least variance of the prior along any direction, as a share of the columns' own variances.

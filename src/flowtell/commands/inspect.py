@@ -6,22 +6,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from flowtell.atomic import replacing
+from flowtell.base.terminal import say, show_table
 from flowtell.clustering.settings import ClusteringSettings
-from flowtell.commands.hints import balance_hints
 from flowtell.commands.outputs import lies_in, require_outside
+from flowtell.execution.atomic import replacing
 from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.patches import patch_regions
-from flowtell.features.sample import prepare
+from flowtell.features.preparation import prepare
 from flowtell.flow.flow import Flow
+from flowtell.flow.imbalance import likely_causes
 from flowtell.flow.terms import cell_imbalance, equation, momentum_residual, term_values
+from flowtell.io.discovery import enclosing_case
 from flowtell.io.export import write_vtu
 from flowtell.io.formats import stem_of
-from flowtell.io.locate import enclosing_case
+from flowtell.io.options import ReadOptions
 from flowtell.io.reading import read
 from flowtell.reporting.flow_figures import cluster_balance, clusters_figure, flow_figure
-from flowtell.study.settings import ReadOptions
-from flowtell.terminal import say, show_table
 
 # If the case is in SI units; flowtell only needs them to be consistent.
 _UNITS = {"U": "m/s", "p": "m2/s2", "nut": "m2/s", "k": "m2/s2"}
@@ -37,7 +37,7 @@ def inspect_case(case: Path, out: Path | None, options: ReadOptions) -> None:
     flow, terms = sample.flow, term_values(sample.flow)
     residual = momentum_residual(flow, terms)
     say(f"\nMomentum residual: {residual:.2f} (0 balances, 1 does not)", "bold")
-    for hint in balance_hints(flow):
+    for hint in likely_causes(flow):
         say(hint, "yellow")
 
     labels = ReferenceClusters.fit(sample, ClusteringSettings(), seed=0).labels

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.io.formats import stem_of
 from flowtell.io.labels import NoCaseNamed, read_labels
-from flowtell.io.landmarks import read_landmarks
-from flowtell.io.matching import Matcher
+from flowtell.io.tables.case_names import CaseNames
+from flowtell.io.tables.landmarks import read_landmarks
 
 # foamToVTK's RUN/VTK/STEP/internal.vtu lies this far below the folder that names its case.
 _DEEPEST = 4
@@ -37,10 +37,10 @@ def landmarks_of(cases: list[str], table: Path) -> dict[str, dict[str, Any]]:
     marks = read_landmarks(table)
     if len(marks) == len(cases) == 1:
         return dict(zip(cases, marks.values(), strict=True))
-    matcher, found = Matcher(marks), {}
+    known, found = CaseNames(marks), {}
     for case in cases:
         for name in _names(case):
-            if len(owners := matcher.candidates(name)) == 1:
+            if len(owners := known.candidates(name)) == 1:
                 found[case] = marks[owners[0]]
                 break
     if len(found) < len(cases):

@@ -12,13 +12,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from flowtell.base.errors import InputError
+from flowtell.base.options import validated
+from flowtell.base.terminal import say
+from flowtell.commands.defaults import Defaults, Request, choose_defaults
 from flowtell.commands.outputs import require_outside
-from flowtell.commands.proposal import Proposal, Request, propose
-from flowtell.errors import InputError
-from flowtell.options import validated
 from flowtell.study.cases import Study, list_cases
 from flowtell.study.settings import StudySettings
-from flowtell.terminal import say
 
 _PAPER_CONF = Path(__file__).parent.parent / "templates" / "project" / "conf"
 # Kedro takes these for patterns in a project's path.
@@ -44,21 +44,21 @@ def new_project(folder: Path, request: Request) -> None:
         say(f"  {enter} && kedro run --pipelines simulation && kedro run")
         return
 
-    proposal = propose(request, folder)
-    settings = validated(StudySettings, proposal.settings | {"name": proposal.name}, "The options")
+    defaults = choose_defaults(request, folder)
+    settings = validated(StudySettings, defaults.settings | {"name": defaults.name}, "The options")
     study = list_cases(settings)
     require_outside(folder, (Path(case.source.path) for case in study.cases.values()))
-    _require_unmatched(folder, proposal)
+    _require_unmatched(folder, defaults)
     _write_skeleton(folder)
-    _render("parameters.yml.jinja", folder / "conf/base/parameters.yml", **vars(proposal))
-    _report(proposal, settings, study, folder)
+    _render("parameters.yml.jinja", folder / "conf/base/parameters.yml", **vars(defaults))
+    _report(defaults, settings, study, folder)
     say(f"\nEdit conf/base/parameters.yml if you disagree. Next:\n  {enter} && kedro run")
 
 
-def _require_unmatched(folder: Path, proposal: Proposal) -> None:
+def _require_unmatched(folder: Path, defaults: Defaults) -> None:
     """A run leaves a file for ParaView, which the next run must not take for a case."""
-    pattern = os.path.normpath(proposal.settings["cases"])
-    output = folder.resolve() / "data/08_reporting" / proposal.name / "regions.vtu"
+    pattern = os.path.normpath(defaults.settings["cases"])
+    output = folder.resolve() / "data/08_reporting" / defaults.name / "regions.vtu"
     if "**" in pattern and fnmatch(str(output), pattern):
         raise InputError(f"{pattern} would match {folder}'s own files. Choose a place outside it.")
 
@@ -93,7 +93,7 @@ def _scale(scale: float | str) -> str:
     return f"the column {scale}" if isinstance(scale, str) else f"{scale:g}"
 
 
-def _report(proposal: Proposal, settings: StudySettings, study: Study, folder: Path) -> None:
+def _report(defaults: Defaults, settings: StudySettings, study: Study, folder: Path) -> None:
     say(f"Made {folder}: the study {settings.name}, with {len(study.cases)} cases.", "bold")
     protocol, apart = settings.protocol, f", keeping each {settings.group} on one side"
     cases = study.cases.values()
@@ -111,5 +111,5 @@ def _report(proposal: Proposal, settings: StudySettings, study: Study, folder: P
     for what, choice in chosen.items():
         if choice:
             say(f"  {what:<12} {choice}")
-    for cause in proposal.left_out:
+    for cause in defaults.left_out:
         say(f"  {'left out':<12} {cause}")

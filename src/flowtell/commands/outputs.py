@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.io.formats import OPENFOAM_MARKERS, suffix_of
 
 

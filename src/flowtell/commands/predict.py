@@ -8,18 +8,19 @@ from typing import Any
 
 import pandas as pd
 
-from flowtell.bundle import Bundle
+from flowtell.base.errors import InputError
+from flowtell.base.terminal import say, show_table
 from flowtell.commands.lookup import conditions_of, landmarks_of
 from flowtell.commands.outputs import require_outside
-from flowtell.errors import InputError
-from flowtell.execution import ExecutionSettings
-from flowtell.io.locate import find_cases
-from flowtell.io.tables import write_csv
+from flowtell.execution.bundle import Bundle
+from flowtell.execution.executor import ExecutionSettings
+from flowtell.execution.tasks import Task, Tasks
+from flowtell.io.discovery import find_cases
+from flowtell.io.options import ReadOptions
+from flowtell.io.tables.files import write_csv
 from flowtell.models.targets import Target
+from flowtell.study.conditions import given_row
 from flowtell.study.model import Model, model_file
-from flowtell.study.settings import ReadOptions
-from flowtell.tasks import Task, Tasks
-from flowtell.terminal import say, show_table
 
 
 def predict_cases(
@@ -81,7 +82,7 @@ def _check_options(
         columns = ", ".join(recipe.columns) or "none"
         raise InputError(f"{path}: it has no condition {unknown[0]!r}. It has: {columns}.")
     if not conditions:
-        recipe.row(shared, options, str(path))
+        given_row(recipe.columns, shared, options, str(path))
 
 
 def _run(tasks: dict[str, Task], model: Model) -> tuple[dict[str, Any], list[str]]:

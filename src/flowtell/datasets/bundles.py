@@ -4,8 +4,8 @@ from typing import Any
 
 from kedro.utils import load_obj
 
-from flowtell.bundle import Bundle
 from flowtell.datasets.files import LocalDataset
+from flowtell.execution.bundle import Bundle
 
 
 class BundleDataset(LocalDataset):

@@ -5,7 +5,7 @@ from typing import Any
 
 from kedro.io import AbstractDataset
 
-from flowtell.atomic import replacing
+from flowtell.execution.atomic import replacing
 
 
 class LocalDataset(AbstractDataset[Any, Any]):

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import yaml
 
-from flowtell import tracking
-from flowtell.atomic import replacing
-from flowtell.bundle import Bundle
 from flowtell.datasets.files import LocalDataset
+from flowtell.execution.atomic import replacing
+from flowtell.execution.bundle import Bundle
+from flowtell.project import tracking
 from flowtell.study.model import MODEL_FILE
 
 _MLFLOW_HEADER = {

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from flowtell.base.errors import InputError
 from flowtell.datasets.files import LocalDataset
-from flowtell.errors import InputError
-from flowtell.execution import ExecutionSettings, run_all
-from flowtell.io.tables import write_csv
+from flowtell.execution.executor import ExecutionSettings, run_all
+from flowtell.io.tables.files import write_csv
 from flowtell.simulation.jobs import Job, is_solved, run_job
 
 

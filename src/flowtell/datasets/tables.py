@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 from kedro_datasets.pandas import CSVDataset, ParquetDataset
 
-from flowtell.atomic import replacing
-from flowtell.bundle import require_version
-from flowtell.io.tables import write_csv
+from flowtell.execution.atomic import replacing
+from flowtell.execution.bundle import require_version
+from flowtell.io.tables.files import write_csv
 
 FEATURES_VERSION = 1
 

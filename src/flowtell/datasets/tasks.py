@@ -1,7 +1,7 @@
 """Results for each case, reference or training, computed as they are saved."""
 
 from flowtell.datasets.files import LocalDataset
-from flowtell.tasks import Results, Tasks
+from flowtell.execution.tasks import Results, Tasks
 
 
 class TasksDataset(LocalDataset):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flowtell.arrays import Floats
-from flowtell.bundle import Bundle
+from flowtell.base.arrays import Floats
+from flowtell.execution.bundle import Bundle
 from flowtell.features.regions import Regions
 from flowtell.flow.flow import Flow, Turbulence
 from flowtell.flow.terms import term_names, term_values

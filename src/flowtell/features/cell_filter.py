@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from flowtell.arrays import Bools, Floats
-from flowtell.errors import InputError
+from flowtell.base.arrays import Bools, Floats
+from flowtell.base.errors import InputError
 from flowtell.features.settings import CellFilter
 
 # Cells of one nominal size differ by rounding, and are kept or dropped together.

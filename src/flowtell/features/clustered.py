@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
-from flowtell.bundle import Bundle
+from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.free import free_clusters
 from flowtell.clustering.propagation import Propagator
 from flowtell.clustering.scaling import ClusterSpace
 from flowtell.clustering.settings import ClusteringSettings
+from flowtell.execution.bundle import Bundle
 from flowtell.features.averages import Averages, regional_averages
+from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
-from flowtell.features.sample import Sample
 from flowtell.flow.terms import term_values
 
 
@@ -33,18 +33,20 @@ class ReferenceClusters:
     seed: int
 
     @classmethod
-    def fit(cls, reference: Sample, settings: ClusteringSettings, seed: int) -> "ReferenceClusters":
+    def fit(
+        cls, reference: PreparedFlow, settings: ClusteringSettings, seed: int
+    ) -> "ReferenceClusters":
         cells = _kept_terms(reference)
         space = ClusterSpace.fit(*cells, settings)
         rows = space.rows(*cells)
         labels = free_clusters(rows, settings, seed)
         return cls(space, rows.astype(np.float32), labels, seed)
 
-    def own_regions(self, reference: Sample) -> Regions:
+    def own_regions(self, reference: PreparedFlow) -> Regions:
         """The clusters on the reference itself."""
         return _regions(reference, self.labels, self.labels.max() + 1)
 
-    def averages(self, sample: Sample, kinds: Collection[str]) -> dict[str, Averages]:
+    def averages(self, sample: PreparedFlow, kinds: Collection[str]) -> dict[str, Averages]:
         """A sample's averages over its `propagated` clusters, its `free` ones, or both."""
         rows = self.space.rows(*_kept_terms(sample))
         regions = {}
@@ -73,12 +75,12 @@ class ReferenceClusters:
         return cls(space, arrays["rows"], arrays["labels"], bundle.meta["seed"])
 
 
-def _kept_terms(sample: Sample) -> tuple[Floats, Floats]:
+def _kept_terms(sample: PreparedFlow) -> tuple[Floats, Floats]:
     kept = slice(None) if sample.kept.all() else sample.kept
     return term_values(sample.flow)[kept], sample.flow.centers[kept]
 
 
-def _regions(sample: Sample, kept_labels: Ints, count: int) -> Regions:
+def _regions(sample: PreparedFlow, kept_labels: Ints, count: int) -> Regions:
     labels = np.full(len(sample.kept), -1, np.int32)
     labels[sample.kept] = kept_labels
     names = [f"cluster{i:02d}" for i in range(count)]

@@ -8,7 +8,7 @@ from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.mesh import Mesh
 
 # Mesh lines often lie on a cut, where rounding alone would choose the side. So cuts are nudged

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.features.averages import Averages
 from flowtell.features.settings import FeatureSettings
 

@@ -5,11 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
-from flowtell.errors import InputError
+from flowtell.base.arrays import Floats, Ints
+from flowtell.base.errors import InputError
 from flowtell.features.cuts import section_cells, segment_cells, split_by_side
+from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
-from flowtell.features.sample import Sample
 from flowtell.features.settings import Box, Lines, Place, RegionSpec, Sections, Segment, WallBands
 from flowtell.features.walls import Walls
 from flowtell.flow.mesh import Mesh
@@ -17,7 +17,9 @@ from flowtell.flow.mesh import Mesh
 Members = Iterator[tuple[str, Ints]]
 
 
-def expert_regions(sample: Sample, specs: Mapping[str, RegionSpec], length: float = 1.0) -> Regions:
+def expert_regions(
+    sample: PreparedFlow, specs: Mapping[str, RegionSpec], length: float = 1.0
+) -> Regions:
     """The regions, for a sample whose unit is `length` in the coordinates of the specs."""
     members = {
         f"{name}{suffix}": cells
@@ -27,7 +29,7 @@ def expert_regions(sample: Sample, specs: Mapping[str, RegionSpec], length: floa
     return Regions.from_cells(members, sample.weights)
 
 
-def _members(name: str, spec: RegionSpec, sample: Sample, length: float) -> Members:
+def _members(name: str, spec: RegionSpec, sample: PreparedFlow, length: float) -> Members:
     mesh = sample.flow.mesh
     point = partial(_point, name=name, sample=sample, length=length)
     if isinstance(spec, Segment | Lines) and mesh.dim != 2:
@@ -70,7 +72,7 @@ def _sections(
             yield from zip((f"{i}_left", f"{i}_right"), sides, strict=True)
 
 
-def _point(place: Place, name: str, sample: Sample, length: float) -> Floats:
+def _point(place: Place, name: str, sample: PreparedFlow, length: float) -> Floats:
     if isinstance(place, str):
         place = place.casefold()
         if place not in sample.landmarks:

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from flowtell.arrays import Floats
-from flowtell.bundle import Bundle
+from flowtell.base.arrays import Floats
+from flowtell.execution.bundle import Bundle
 from flowtell.features.averages import Averages, average
 from flowtell.features.expert import expert_regions
 from flowtell.features.patches import patch_regions
+from flowtell.features.preparation import PreparedFlow, mesh_arrays, mesh_from
 from flowtell.features.regions import Regions
-from flowtell.features.sample import Sample, mesh_arrays, mesh_from
 from flowtell.features.settings import FeatureSettings
 from flowtell.flow.mesh import Mesh
 from flowtell.morphing.morph import Morph, MorphTarget, project_flow
@@ -26,10 +26,10 @@ class RegionTarget:
     cells: MorphTarget
     regions: dict[str, Regions]
 
-    def morph(self, sample: Sample) -> Morph:
+    def morph(self, sample: PreparedFlow) -> Morph:
         return self.cells.map(sample.flow.mesh, sample.landmark_points, sample.flow.source)
 
-    def averages(self, sample: Sample) -> tuple[dict[str, Averages], dict[str, float]]:
+    def averages(self, sample: PreparedFlow) -> tuple[dict[str, Averages], dict[str, float]]:
         """A sample's averages over each set of regions, and the quality of its morph."""
         mapped = self.morph(sample)
         values = (*project_flow(mapped, sample.flow), self.cells.centers)
@@ -51,7 +51,11 @@ class ReferenceRegions:
 
     @classmethod
     def lay(
-        cls, reference: Sample, settings: FeatureSettings, kinds: Collection[str], length: float = 1
+        cls,
+        reference: PreparedFlow,
+        settings: FeatureSettings,
+        kinds: Collection[str],
+        length: float = 1,
     ) -> "ReferenceRegions":
         regions = {}
         if "morphed" in kinds:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from flowtell.arrays import Ints
+from flowtell.base.arrays import Ints
 from flowtell.features.regions import Regions
 from flowtell.features.walls import Walls
 from flowtell.flow.flow import Flow

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from flowtell.arrays import Floats, Ints
-from flowtell.bundle import Bundle
+from flowtell.base.arrays import Floats, Ints
+from flowtell.execution.bundle import Bundle
 from flowtell.flow.topology import group_by
 
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from flowtell.base.options import Options
 from flowtell.clustering.settings import ClusteringSettings
 from flowtell.morphing.settings import MorphSettings
-from flowtell.options import Options
 
 
 def _rising(values: tuple[float, ...]) -> tuple[float, ...]:

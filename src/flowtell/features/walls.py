@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.mesh import Mesh
 
 # How far apart opposite normals put two wall faces, in sizes of the wall. It keeps the two sides

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numba import njit
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.quadratic import fit_quadratics
 

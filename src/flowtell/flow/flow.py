@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 from flowtell.flow.mesh import Mesh
 
 Turbulence = Literal["rans", "les", "laminar"]

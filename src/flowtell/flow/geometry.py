@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 
 
 @njit(cache=True)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.flow import geometry, topology
 
 

@@ -14,7 +14,7 @@ long loop of every step, which the compiler turns into vector instructions.
 import numpy as np
 from numba import njit
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 
 LANES = 32
 # Neighbours are summed this many at a time, in registers.

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 from flowtell.flow.derivatives import derivatives
 from flowtell.flow.flow import Flow, Turbulence
 

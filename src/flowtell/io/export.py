@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from flowtell.arrays import Ints
-from flowtell.atomic import replacing
+from flowtell.base.arrays import Ints
+from flowtell.execution.atomic import replacing
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
-from flowtell.io.cells import POLYGON, POLYHEDRON
-from flowtell.io.stitching import reversed_lists, take_lists
+from flowtell.io.grids.cells import POLYGON, POLYHEDRON
+from flowtell.io.grids.stitching import reversed_lists, take_lists
 
 
 def write_vtu(

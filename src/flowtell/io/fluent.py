@@ -13,16 +13,21 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from flowtell.arrays import Bools, Floats
-from flowtell.errors import InputError
+from flowtell.base.arrays import Bools, Floats
+from flowtell.base.errors import InputError
 from flowtell.flow.flow import Turbulence
 from flowtell.flow.mesh import Mesh
 from flowtell.io.formats import fluent_case
+from flowtell.io.grids.planar import check_points, flatten_slab
+from flowtell.io.grids.stitching import (
+    check_faces,
+    only_faces,
+    reversed_lists,
+    without_spare_points,
+)
 from flowtell.io.limits import BEST_COMPRESSION, check_cell_count, check_claim
-from flowtell.io.planar import check_points, flatten_slab
 from flowtell.io.refusals import damaged, unsupported_physics
 from flowtell.io.solution import Array, Solution, Statements
-from flowtell.io.stitching import check_faces, only_faces, reversed_lists, without_spare_points
 
 _CELL_DATA = "results/1/phase-1/cells"
 _OTHER_PHYSICS = {

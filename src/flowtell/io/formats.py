@@ -4,8 +4,8 @@ import html
 import re
 from pathlib import Path
 
-from flowtell.errors import InputError
-from flowtell.io.ensight_case import read_entries
+from flowtell.base.errors import InputError
+from flowtell.io.ensight.case_file import read_entries
 
 # Where a run holds one solution in several formats, the earliest here is read.
 FORMATS = {

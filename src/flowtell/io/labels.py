@@ -9,11 +9,11 @@ from typing import Literal, overload
 
 import pandas as pd
 
-from flowtell.errors import InputError, listed
-from flowtell.io import numerals
-from flowtell.io.matching import Matcher
+from flowtell.base.errors import InputError, listed
 from flowtell.io.refusals import naming
-from flowtell.io.tables import Rows, Sheet, cell_at, read_sheets, under_header
+from flowtell.io.tables import numerals
+from flowtell.io.tables.case_names import CaseNames
+from flowtell.io.tables.files import Rows, Sheet, cell_at, read_sheets, under_header
 
 _CASE_HEADER = re.compile(
     r"#? ?(case|run|sample|simulation|file|folder|path)?s?[ _-]?(id|name)?", re.IGNORECASE
@@ -49,18 +49,18 @@ def read_labels(
             them, and also return their names. Duplicates are refused either way.
     """
     path, case_ids = Path(path), list(case_ids)
-    matcher = Matcher(case_ids)
+    known = CaseNames(case_ids)
     with naming(path):
-        sheet, column = _case_column(read_sheets(path), matcher, case_ids)
-        header_line = _header_line(sheet.rows, column, matcher)
+        sheet, column = _case_column(read_sheets(path), known, case_ids)
+        header_line = _header_line(sheet.rows, column, known)
         rows = {
             line: row
             for line, row in sheet.rows.items()
-            if line <= header_line or not _is_remark(row, column, matcher)
+            if line <= header_line or not _is_remark(row, column, known)
         }
         table = under_header(rows, header_line, {column: "case"})
         key = cell_at(rows[header_line], column).lstrip("# ") or "case"
-        lines, unmatched = _join(table.pop(key), matcher, case_ids, drop_unmatched)
+        lines, unmatched = _join(table.pop(key), known, case_ids, drop_unmatched)
         if table.columns.empty:
             raise InputError("the table names the cases, but has no label column. Add one.")
         labels = _tidy(table.loc[list(lines.values())], sheet.separator)
@@ -107,7 +107,7 @@ def _template_regex(template: str) -> str:
     return f"^{''.join(pieces)}$"
 
 
-def _case_column(sheets: list[Sheet], matcher: Matcher, case_ids: list[str]) -> tuple[Sheet, int]:
+def _case_column(sheets: list[Sheet], known: CaseNames, case_ids: list[str]) -> tuple[Sheet, int]:
     """The column that names most cases. Row numbers may tie with it, so a telling header counts."""
     exact, scores = set(case_ids), {}
     for rank, sheet in enumerate(sheets):
@@ -116,7 +116,7 @@ def _case_column(sheets: list[Sheet], matcher: Matcher, case_ids: list[str]) -> 
             for column, cell in enumerate(row if len(row) > 1 or len(sheets) == 1 else ()):
                 columns[column].add(cell)
         for column, cells in columns.items():
-            named = {case for cell in cells for case in matcher.candidates(cell)}
+            named = {case for cell in cells for case in known.candidates(cell)}
             is_headed = any(cell and _CASE_HEADER.fullmatch(cell) for cell in cells)
             if named:
                 scores[rank, column] = (len(named) * (1 + is_headed), len(cells & exact))
@@ -129,14 +129,14 @@ def _case_column(sheets: list[Sheet], matcher: Matcher, case_ids: list[str]) -> 
     return sheets[rank], column
 
 
-def _header_line(rows: Rows, column: int, matcher: Matcher) -> int:
+def _header_line(rows: Rows, column: int, known: CaseNames) -> int:
     """The row above the first case that looks most like names of columns, and least like data."""
-    first = next(line for line, row in rows.items() if matcher.candidates(cell_at(row, column)))
+    first = next(line for line, row in rows.items() if known.candidates(cell_at(row, column)))
     data = [row for line, row in rows.items() if line >= first][:_ROWS_SEARCHED]
     values = {
         (i, cell)
         for row in data
-        if matcher.candidates(cell_at(row, column))
+        if known.candidates(cell_at(row, column))
         for i, cell in enumerate(row)
     }
 
@@ -164,21 +164,21 @@ def _header_line(rows: Rows, column: int, matcher: Matcher) -> int:
     return max(above, key=likeness)
 
 
-def _is_remark(row: Sequence[str], column: int, matcher: Matcher) -> bool:
+def _is_remark(row: Sequence[str], column: int, known: CaseNames) -> bool:
     """A comment, a footnote or a row of units: it names no case, and has no label to lose."""
     name = cell_at(row, column)
     is_units = not any(map(str.isalnum, name)) and not any(map(numerals.is_numeral, row))
     is_bare = row[0].startswith("#") or sum(map(bool, row)) == 1
-    return (is_bare or is_units) and not matcher.candidates(name)
+    return (is_bare or is_units) and not known.candidates(name)
 
 
 def _join(
-    names: pd.Series, matcher: Matcher, case_ids: list[str], drop_unmatched: bool
+    names: pd.Series, known: CaseNames, case_ids: list[str], drop_unmatched: bool
 ) -> tuple[dict[str, int], list[str]]:
     """Each case's line, and the names that only the table or only the cases have."""
     lines, caseless, ambiguous = defaultdict(list), {}, []
     for line, name in names.items():
-        cases = matcher.candidates(name)
+        cases = known.candidates(name)
         if len(cases) == 1:
             lines[cases[0]].append(line)
         elif cases:

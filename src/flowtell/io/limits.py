@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.io.refusals import damaged
 
 MAX_CELLS = 50_000_000  # Keeps the points of all faces, 24 a hexahedron, countable in int32.

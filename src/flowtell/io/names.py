@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flowtell.arrays import Floats
-from flowtell.errors import InputError, listed
+from flowtell.base.arrays import Floats
+from flowtell.base.errors import InputError, listed
 from flowtell.io.solution import Array
 
 FieldMap = Mapping[str, str | Sequence[str]]

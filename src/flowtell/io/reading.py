@@ -6,19 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.flow.flow import Flow, Turbulence
-from flowtell.io import sample, soundness
-from flowtell.io.ensight import read_ensight
-from flowtell.io.foam import read_case
-from flowtell.io.foam_physics import Settings
+from flowtell.io import checks, sample
+from flowtell.io.discovery import enclosing_case, find_solution
+from flowtell.io.ensight.gold import read_ensight
 from flowtell.io.formats import FORMATS, suffix_of
-from flowtell.io.locate import enclosing_case, find_solution
 from flowtell.io.names import FieldMap
+from flowtell.io.openfoam.case import read_case
+from flowtell.io.openfoam.physics import Settings
 from flowtell.io.refusals import naming
 from flowtell.io.solution import Solution
 from flowtell.io.units import to_flow
-from flowtell.io.wholeness import check_whole
+from flowtell.io.vtk.integrity import check_complete
 
 
 def read(
@@ -52,9 +52,9 @@ def read(
         if found.is_file() and suffix_of(found) == sample.SUFFIX:
             return _read_sample(found, nu, kind)
         solution = _read_solution(found, time, nu_is_given=nu is not None)
-        soundness.check_volumes(solution.mesh)
+        checks.check_volumes(solution.mesh)
         flow = to_flow(solution, str(path), nu, rho, fields or {}, kind)
-        soundness.check_solved(
+        checks.check_solved(
             flow, is_start=found.is_dir() and time is None and flow.info["time"] == 0
         )
     kind_of_file = "OpenFOAM" if found.is_dir() else FORMATS[suffix_of(found)]
@@ -64,7 +64,7 @@ def read(
 def _read_solution(path: Path, time: float | None, *, nu_is_given: bool) -> Solution:
     if path.is_dir():
         return read_case(path, time, nu_is_given=nu_is_given)
-    check_whole(path)
+    check_complete(path)
     if suffix_of(path) == ".dat.h5":
         from flowtell.io.fluent import read_fluent
 
@@ -74,7 +74,7 @@ def _read_solution(path: Path, time: float | None, *, nu_is_given: bool) -> Solu
     if FORMATS[suffix_of(path)] == "EnSight":
         solution = read_ensight(path, time)
     else:
-        from flowtell.io.vtk_readers import read_grid
+        from flowtell.io.vtk.readers import read_grid
 
         solution = read_grid(path, time)
     if stated is None:
@@ -86,8 +86,8 @@ def _read_sample(file: Path, nu: float | None, turbulence: Turbulence | None) ->
     """A sample's names and units were settled when it was stored."""
     flow = sample.load_sample(file)
     for name, values in flow.fields.items():
-        soundness.check_values(name, values, is_speed=name == "U")
-    soundness.check_volumes(flow.mesh)
+        checks.check_values(name, values, is_speed=name == "U")
+    checks.check_volumes(flow.mesh)
     if nu not in (None, flow.nu) or turbulence not in (None, flow.turbulence):
         fields = flow.fields | (
             {"nut": 0.0 * flow.fields["nut"]} if turbulence == "laminar" else {}

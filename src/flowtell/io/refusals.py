@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 
 
 @contextmanager

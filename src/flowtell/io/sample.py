@@ -12,9 +12,9 @@ from typing import Any, get_args
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
-from flowtell.atomic import replacing
-from flowtell.errors import InputError
+from flowtell.base.arrays import Floats, Ints
+from flowtell.base.errors import InputError
+from flowtell.execution.atomic import replacing
 from flowtell.flow.flow import Flow, Turbulence
 from flowtell.flow.mesh import Mesh
 from flowtell.io import packing

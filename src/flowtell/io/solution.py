@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from math import isclose
 from typing import Any
 
-from flowtell.arrays import Floats
-from flowtell.errors import InputError
+from flowtell.base.arrays import Floats
+from flowtell.base.errors import InputError
 from flowtell.flow.flow import Turbulence
 from flowtell.flow.mesh import Mesh
 

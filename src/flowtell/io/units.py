@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from flowtell.arrays import Floats
-from flowtell.errors import InputError
+from flowtell.base.arrays import Floats
+from flowtell.base.errors import InputError
 from flowtell.flow.flow import Flow, Turbulence
 from flowtell.io import names
+from flowtell.io.checks import check_values
 from flowtell.io.names import FieldMap, Found
 from flowtell.io.refusals import unsupported_physics
 from flowtell.io.solution import Solution
-from flowtell.io.soundness import check_values
 
 _MOST_DENSITY_SPREAD = 0.2
 _MOST_MACH = 0.6

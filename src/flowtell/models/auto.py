@@ -7,14 +7,14 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from flowtell.arrays import Floats, Ints
-from flowtell.models.candidates import Candidate, Inputs, Trial
+from flowtell.base.arrays import Floats, Ints
 from flowtell.models.columns import is_condition, is_field
 from flowtell.models.heads import Head
-from flowtell.models.hints import Hint, HintedModel, can_hint, with_hints
-from flowtell.models.lesson import Lesson
+from flowtell.models.kernels.candidates import Candidate, Inputs, Trial
+from flowtell.models.kernels.chain import Hint, HintedModel, can_hint, with_hints
 from flowtell.models.predictor import Model
 from flowtell.models.settings import ModelSettings
+from flowtell.models.training_set import Lesson
 
 EVERYTHING = "all features"
 PROCESS = "gaussian_process"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 
 CONDITION = "condition"
 FIELDS = ("U_x", "U_y", "U_z", "speed", "p", "nut")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 from flowtell.models.targets import Target
 
 COVERAGE = 0.9

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.models.columns import is_condition, is_field, quantities_of, region_sets, values_of
 from flowtell.models.heads import conformal_bound
 from flowtell.models.scaling import Scaler, column_quantile

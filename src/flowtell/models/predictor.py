@@ -7,14 +7,14 @@ from typing import Any, Self, get_args
 import numpy as np
 import pandas as pd
 
-from flowtell.arrays import Floats
-from flowtell.errors import InputError, quoted
+from flowtell.base.arrays import Floats
+from flowtell.base.errors import InputError, quoted
 from flowtell.models.columns import regions_of, split_name, values_of
-from flowtell.models.directions import Directions
 from flowtell.models.heads import Head
-from flowtell.models.hints import Hint, HintedModel
-from flowtell.models.kernels import KernelModel, LinearModel
-from flowtell.models.networks import Network
+from flowtell.models.kernels.chain import Hint, HintedModel
+from flowtell.models.kernels.directions import Directions
+from flowtell.models.kernels.regression import KernelModel, LinearModel
+from flowtell.models.neural.networks import Network
 from flowtell.models.novelty import Extent, Novelty, Spread
 from flowtell.models.scaling import Scaler, SetScaler
 from flowtell.models.state import Arrays, pack, unpack

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from flowtell.arrays import Bools, Floats
+from flowtell.base.arrays import Bools, Floats
 from flowtell.models.columns import is_condition, quantities_of, region_sets, values_of
 
 LINEAR_RANGE = 3.0

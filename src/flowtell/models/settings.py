@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
-from flowtell.options import Options
+from flowtell.base.options import Options
 
 ModelKind = Literal["mlp", "point_transformer", "auto", "gaussian_process", "linear", "directions"]
 

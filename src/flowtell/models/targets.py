@@ -2,17 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 
-from flowtell.errors import InputError, quoted
-
-Kind = Literal["class", "code", "real"]
-
-MAX_CLASSES = 100
-MAX_CODE = 2.0**53
+from flowtell.base.errors import InputError, quoted
+from flowtell.models.kinds import MAX_CLASSES, Kind, as_numbers, infer_kind, is_whole
 
 
 @dataclass(frozen=True)
@@ -31,22 +27,6 @@ class Target:
     def discrete(self) -> bool:
         """Whether an answer is either right or wrong."""
         return self.kind != "real"
-
-
-def infer_kind(column: pd.Series) -> Kind | None:
-    """Words are classes, whole numbers codes, other numbers real; None for free text or nothing.
-
-    A column of mostly numbers is numeric, so that a typing error in it is refused by name
-    instead of turning each number into a class.
-    """
-    values = column.dropna()
-    if values.empty:
-        return None
-    numbers = _numbers(values).dropna()
-    if len(numbers) > len(values) / 2:
-        return "code" if _whole(numbers).all() else "real"
-    repeats = values.nunique() <= min(max(len(values) / 2, 2), MAX_CLASSES)
-    return "class" if repeats else None
 
 
 def make_targets(labels: pd.DataFrame, kinds: Mapping[str, str | None]) -> list[Target]:
@@ -97,11 +77,11 @@ def _typed(column: pd.Series, target: Target) -> pd.Series:
             "Correct the labels, or train on cases of those classes too",
         )
         return text
-    numbers = _numbers(column)
+    numbers = as_numbers(column)
     require(numbers.notna(), "is not a number", f"Correct the labels, or use {target.name}:class")
     if target.kind == "real":
         return numbers
-    require(_whole(numbers), "is not whole", f"Correct the labels, or use {target.name}:real")
+    require(is_whole(numbers), "is not whole", f"Correct the labels, or use {target.name}:real")
     return numbers.astype(np.int64)
 
 
@@ -111,12 +91,3 @@ def _column(labels: pd.DataFrame, name: str) -> pd.Series:
             f"The labels have no column {name!r}. Choose among {quoted(labels.columns, 20)}."
         )
     return labels[name]
-
-
-def _numbers(column: pd.Series) -> pd.Series:
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    return numbers.where(np.isfinite(numbers))
-
-
-def _whole(numbers: pd.Series) -> pd.Series:
-    return (numbers == numbers.round()) & (numbers.abs() < MAX_CODE)

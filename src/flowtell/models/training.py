@@ -7,18 +7,18 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.models import auto
 from flowtell.models.auto import Choice
 from flowtell.models.heads import output_slices
-from flowtell.models.lesson import Lesson
-from flowtell.models.member import Member
-from flowtell.models.networks import Network
+from flowtell.models.neural.member import Member
+from flowtell.models.neural.networks import Network
 from flowtell.models.novelty import Novelty
 from flowtell.models.predictor import Predictor, Readout
 from flowtell.models.scaling import Scaler, SetScaler
 from flowtell.models.settings import ModelKind, ModelSettings
 from flowtell.models.targets import Target
+from flowtell.models.training_set import Lesson
 
 N_EXAMPLES = 64
 MIN_VALIDATION_GROUPS = 10
@@ -99,7 +99,7 @@ def _fit_networks(
 ) -> list[list[Choice]]:
     if not lessons:
         return []
-    from flowtell.models import stack
+    from flowtell.models.neural import stack
 
     unordered = isinstance(scalers[0], SetScaler)
     members = [

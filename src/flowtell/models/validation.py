@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from flowtell.arrays import Ints
-from flowtell.errors import InputError, quoted
+from flowtell.base.arrays import Ints
+from flowtell.base.errors import InputError, quoted
 from flowtell.models.settings import Protocol
 from flowtell.models.targets import Target, typed_labels
 

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numba import njit
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.topology import group_by
 from flowtell.morphing import rbf
 from flowtell.morphing.sampling import spread_samples

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from scipy.spatial import KDTree
 
-from flowtell.arrays import Bools, Floats, Ints
+from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.flow.mesh import Mesh
 
 _RUN, _RESTARTS = 32, 6

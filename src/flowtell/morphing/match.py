@@ -5,12 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
-from flowtell.errors import InputError
+from flowtell.base.arrays import Floats, Ints
+from flowtell.base.errors import InputError
 from flowtell.flow.mesh import Mesh
 from flowtell.morphing.deformation import Goal
 from flowtell.morphing.pose import Pose
-from flowtell.morphing.surface import Feet, Surface
+from flowtell.morphing.surface import ClosestPoints, Surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,16 +21,16 @@ class Match:
         pose: The similarity that takes the case into the reference's frame.
         markers: Places on the case's boundary, between its mesh's points.
         goals: Where they are to go. The last goal is the reference's boundary.
-        feet: The places on the case's boundary that are like the ones asked for; all weights are
-            zero where there is none.
-        closed: Those of the feet that are in a passage which the case lacks. Their first corner is
+        wall_points: The points of the case's boundary that correspond to those asked for; weights
+            are zero where there is none.
+        closed: The wall points in a passage which the case lacks. Their first corner is
             the nearest point that it has, by the way along the wall.
     """
 
     pose: Pose
-    markers: Feet
+    markers: ClosestPoints
     goals: list[Goal]
-    feet: Feet
+    wall_points: ClosestPoints
     closed: Ints
 
 
@@ -45,8 +45,8 @@ class Matcher(Protocol):
     wall: Surface
     size: float
 
-    def match(self, mesh: Mesh, landmarks: Floats, feet: Feet, name: str) -> Match:
-        """Match a case, and find its places that are like the `feet` on `wall`."""
+    def match(self, mesh: Mesh, landmarks: Floats, wall_points: ClosestPoints, name: str) -> Match:
+        """Match a case, and find its places that correspond to the `wall_points` on `wall`."""
 
 
 def checked_landmarks(landmarks: Floats | None, mesh: Mesh, name: str) -> Floats:

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
-from flowtell.errors import InputError
+from flowtell.base.arrays import Floats, Ints
+from flowtell.base.errors import InputError
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.terms import term_values
-from flowtell.morphing.curve_match import CurveMatcher
+from flowtell.morphing.curves.match import CurveMatcher
 from flowtell.morphing.deformation import deform, plan_levels
 from flowtell.morphing.locating import visiting_order
 from flowtell.morphing.match import Matcher, checked_landmarks
@@ -115,7 +115,7 @@ class MorphTarget:
         if mesh.dim == 2:
             self._matcher = CurveMatcher(mesh, landmarks, self._settings, name)
         else:
-            from flowtell.morphing.surface_match import SurfaceMatcher  # pyFM is slow to import
+            from flowtell.morphing.surfaces.match import SurfaceMatcher  # pyFM is slow to import
 
             self._matcher = SurfaceMatcher(mesh, landmarks, self._settings)
         self.centers = mesh.centers if cells is None else mesh.centers[cells]
@@ -131,7 +131,7 @@ class MorphTarget:
                 f"{name} has {len(landmarks)} landmarks and the reference has {self._n_landmarks}. "
                 "Give the same ones on both, in the same order."
             )
-        match = self._matcher.match(mesh, landmarks, self._layer.feet, name)
+        match = self._matcher.match(mesh, landmarks, self._layer.wall_points, name)
         if mesh.n_cells > _LARGE:
             _ = mesh.boundary_heights
             mesh.release_face_geometry()
@@ -148,7 +148,7 @@ class MorphTarget:
 
         queries = self._layer.queries(mesh, deformed, match)
         projection = Projection(
-            mesh, deformed, queries, self._order, self._layer.refuges(mesh, match)
+            mesh, deformed, queries, self._order, self._layer.fallbacks(mesh, match)
         )
         goal = match.goals[-1]
         misses = np.linalg.norm(match.markers.of(points) - goal.targets, axis=1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 
 
 class Pose(NamedTuple):

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from flowtell.arrays import Bools, Floats, Ints
+from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.flow.mesh import Mesh
 from flowtell.morphing.locating import locate
 from flowtell.morphing.nodal import NodalValues
@@ -26,13 +26,13 @@ class Projection:
         deformed: Mesh,
         queries: Floats,
         order: Ints,
-        refuges: tuple[Ints, Ints] | None = None,
+        fallbacks: tuple[Ints, Ints] | None = None,
     ) -> None:
-        """`order` visits the queries; `refuges` are some of them, and their cells if outside."""
+        """`order` visits the queries; `fallbacks` are some of them, and their cells if outside."""
         self._cells, self.inside = locate(deformed, mesh.cell_faces, queries, order)
-        if refuges is not None:
-            outside = ~self.inside[refuges[0]]
-            self._cells[refuges[0][outside]] = refuges[1][outside]
+        if fallbacks is not None:
+            outside = ~self.inside[fallbacks[0]]
+            self._cells[fallbacks[0][outside]] = fallbacks[1][outside]
         nodes, self._weights = _barycentric(
             queries,
             self._cells,

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from flowtell.options import Options
+from flowtell.base.options import Options
 
 
 class MorphSettings(Options):

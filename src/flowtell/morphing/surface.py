@@ -9,11 +9,11 @@ from numba import njit
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.topology import group_by
 
 
-class Feet(NamedTuple):
+class ClosestPoints(NamedTuple):
     """Places on a boundary, each a weighted mean of `dim` of its points.
 
     Attributes:
@@ -54,7 +54,7 @@ class Surface:
     @cached_property
     def normals(self) -> Floats:
         """(n, 3) unit normals at the points."""
-        corners = Feet(self.simplices, np.ones(self.simplices.shape))
+        corners = ClosestPoints(self.simplices, np.ones(self.simplices.shape))
         return unit(corners.matrix(len(self.points)).T @ self.area_vectors)
 
     @cached_property
@@ -66,7 +66,7 @@ class Surface:
         graph.data = np.linalg.norm(self.points[graph.row] - self.points[graph.col], axis=1)
         return graph.tocsr()
 
-    def feet(self, queries: Floats, nearby: Ints) -> Feet:
+    def closest_points(self, queries: Floats, nearby: Ints) -> ClosestPoints:
         """The place nearest to each query, among the simplices round its `nearby` (n, k) points."""
         offsets, positions = group_by(self.simplices.astype(np.int32).ravel(), len(self.points))
         dim = self.points.shape[1]
@@ -79,7 +79,7 @@ class Surface:
             offsets,
             positions // dim,
         )
-        return Feet(self.simplices[found], np.ascontiguousarray(weights[:, :dim]))
+        return ClosestPoints(self.simplices[found], np.ascontiguousarray(weights[:, :dim]))
 
 
 class FacingTree:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
-from flowtell.morphing.functional_map import functional_matches
+from flowtell.base.arrays import Floats, Ints
 from flowtell.morphing.pose import similar_pose
-from flowtell.morphing.remesh import Remesh, remesh
 from flowtell.morphing.settings import MorphSettings
-from flowtell.morphing.surface import FacingTree, Feet, Surface
-from flowtell.morphing.surface_fit import Cloud, Warp, fit_skin
+from flowtell.morphing.surface import ClosestPoints, FacingTree, Surface
+from flowtell.morphing.surfaces.fit import Cloud, Warp, fit_skin
+from flowtell.morphing.surfaces.functional_map import functional_matches
+from flowtell.morphing.surfaces.remesh import Remesh, remesh
 
 
 def prepare(points: Floats, triangles: Ints, settings: MorphSettings | None = None) -> Remesh:
@@ -21,7 +21,7 @@ def prepare(points: Floats, triangles: Ints, settings: MorphSettings | None = No
     return remesh(surface, settings.surface_vertices, settings.eigenfunctions)
 
 
-def surface_map(source: Remesh, target: Remesh, landmarks: tuple[Floats, Floats]) -> Feet:
+def surface_map(source: Remesh, target: Remesh, landmarks: tuple[Floats, Floats]) -> ClosestPoints:
     """The place on the target of each point of the source.
 
     Args:
@@ -62,11 +62,13 @@ def fit_surface(
     return points * spacing, normals
 
 
-def snap(points: Floats, normals: Floats, surface: Surface, spacing: float) -> Feet:
+def snap(points: Floats, normals: Floats, surface: Surface, spacing: float) -> ClosestPoints:
     """The nearest places on a surface that face the same way."""
     tree = FacingTree(surface.points, surface.normals, spacing / 2)
-    feet = surface.feet(points, tree.nearest(points, normals)[1][:, None])
+    wall_points = surface.closest_points(points, tree.nearest(points, normals)[1][:, None])
     # A place on a triangle's rim may have a nearer one on the next triangle.
-    on_rim = np.flatnonzero(feet.weights.min(axis=1) < 1e-12)
-    feet.corners[on_rim], feet.weights[on_rim] = surface.feet(points[on_rim], feet.corners[on_rim])
-    return feet
+    on_rim = np.flatnonzero(wall_points.weights.min(axis=1) < 1e-12)
+    wall_points.corners[on_rim], wall_points.weights[on_rim] = surface.closest_points(
+        points[on_rim], wall_points.corners[on_rim]
+    )
+    return wall_points

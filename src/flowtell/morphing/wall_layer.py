@@ -7,11 +7,11 @@ tolerance. Either gap can be hundreds of times a first cell's height.
 import numpy as np
 from scipy.spatial import KDTree
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.mesh import Mesh
 from flowtell.morphing.match import Match
 from flowtell.morphing.rbf import wendland
-from flowtell.morphing.surface import Feet, Surface
+from flowtell.morphing.surface import ClosestPoints, Surface
 
 # The layer's depth, as shares of the reference's size and of its hydraulic diameter.
 _OF_SIZE, _OF_DIAMETER = 0.1, 0.4
@@ -24,7 +24,7 @@ class WallLayer:
     """The reference's points, those near a wall being tied to their foot on it.
 
     Attributes:
-        feet: The nearest place on the wall to each point of the layer.
+        wall_points: The nearest place on the wall to each point of the layer.
     """
 
     def __init__(self, mesh: Mesh, wall: Surface, size: float, points: Floats) -> None:
@@ -37,32 +37,32 @@ class WallLayer:
             nearby = tree.query(points[block], k=4, distance_upper_bound=reach)[1]
             near = nearby[:, 0] < tree.n
             block, nearby = block[near], np.where(nearby < tree.n, nearby, nearby[:, :1])[near]
-            feet = wall.feet(points[block], nearby)
-            offsets = points[block] - feet.of(wall.points)
+            wall_points = wall.closest_points(points[block], nearby)
+            offsets = points[block] - wall_points.of(wall.points)
             fades = wendland(np.linalg.norm(offsets, axis=1) / depth)
-            parts.append([part[fades > 0] for part in (block, fades, offsets, *feet)])
+            parts.append([part[fades > 0] for part in (block, fades, offsets, *wall_points)])
         self._near, self._fades, self._offsets, *rest = map(
             np.concatenate, zip(*parts, strict=True)
         )
-        self._points, self.feet = points, Feet(*rest)
+        self._points, self.wall_points = points, ClosestPoints(*rest)
 
     def queries(self, mesh: Mesh, deformed: Mesh, match: Match) -> Floats:
         """Where in the deformed mesh to look for each point."""
-        fades = self._fades * (match.feet.weights @ np.ones(mesh.dim))
-        stretches = match.feet.of(_log_stretches(mesh, deformed, match.pose.scale))
+        fades = self._fades * (match.wall_points.weights @ np.ones(mesh.dim))
+        stretches = match.wall_points.of(_log_stretches(mesh, deformed, match.pose.scale))
         points = self._points.take(self._near, axis=0)
-        points += fades[:, None] * (match.feet.of(deformed.points) + self._offsets - points)
+        points += fades[:, None] * (match.wall_points.of(deformed.points) + self._offsets - points)
         points += np.expm1(fades * stretches)[:, None] * self._offsets
         queries = self._points.copy()
         queries[self._near] = points
         return queries
 
-    def refuges(self, mesh: Mesh, match: Match) -> tuple[Ints, Ints]:
+    def fallbacks(self, mesh: Mesh, match: Match) -> tuple[Ints, Ints]:
         """The points in a passage that the case lacks, and the nearest cell on their side."""
         points, faces = _boundary_corners(mesh)
         cells = np.zeros(len(mesh.points), np.int32)
         cells[points] = mesh.owner[mesh.boundary[faces]]
-        return self._near[match.closed], cells[match.feet.corners[match.closed, 0]]
+        return self._near[match.closed], cells[match.wall_points.corners[match.closed, 0]]
 
 
 def _log_stretches(mesh: Mesh, deformed: Mesh, scale: float) -> Floats:

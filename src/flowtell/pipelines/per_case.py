@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from flowtell.bundle import Bundle
-from flowtell.execution import ExecutionSettings
-from flowtell.fingerprint import code_version, fingerprint
+from flowtell.execution.bundle import Bundle
+from flowtell.execution.executor import ExecutionSettings
+from flowtell.execution.fingerprint import code_version, fingerprint
+from flowtell.execution.tasks import Results, Task, Tasks
 from flowtell.study.cases import Study
-from flowtell.tasks import Results, Task, Tasks
 
 
 def measuring_version() -> str:

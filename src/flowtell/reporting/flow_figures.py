@@ -11,7 +11,7 @@ from matplotlib.colors import Normalize, TwoSlopeNorm, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.balance import WORDS, balance_name, mean_magnitudes
 from flowtell.features.regions import Regions
 from flowtell.flow.flow import Flow

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from flowtell.arrays import Floats
-from flowtell.bundle import Bundle
+from flowtell.base.arrays import Floats
+from flowtell.execution.bundle import Bundle
 from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.expert import expert_regions
 from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.patches import wall_piece
+from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
-from flowtell.features.sample import Sample
 from flowtell.features.settings import RegionSpec
 from flowtell.io.export import write_vtu
 from flowtell.models.targets import Target
@@ -44,7 +44,7 @@ def reference_regions(
 
 
 def morph(name: str, source: Source, frame: Frame, laid: Path) -> Bundle:
-    sample = source.sample(frame)
+    sample = source.prepared(frame)
     mapped = ReferenceRegions.from_bundle(Bundle.load(laid)).target.morph(sample)
     return _file(flow_figures.morph_figure(sample.flow, mapped.points, name))
 
@@ -93,11 +93,11 @@ def _spread(shares: dict, regions: list[Regions]) -> dict[str, Floats]:
     return spread
 
 
-def _sample(path: Path) -> Sample:
-    return Sample.from_bundle(Bundle.load(path))
+def _sample(path: Path) -> PreparedFlow:
+    return PreparedFlow.from_bundle(Bundle.load(path))
 
 
-def _clusters(path: Path, reference: Sample) -> Regions:
+def _clusters(path: Path, reference: PreparedFlow) -> Regions:
     return ReferenceClusters.from_bundle(Bundle.load(path)).own_regions(reference)
 
 

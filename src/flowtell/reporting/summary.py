@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from flowtell.base.terminal import say, show_table
 from flowtell.reporting.tables import headline
 from flowtell.study.cases import Study
-from flowtell.study.model import DEFAULT_EXPERIMENT, needed_columns
+from flowtell.study.conditions import needed_columns
+from flowtell.study.model import DEFAULT_EXPERIMENT
 from flowtell.study.settings import StudySettings
-from flowtell.terminal import say, show_table
 
 
 def print_summary(study: StudySettings, cases: Study, results: pd.DataFrame, data: Path) -> None:
@@ -27,7 +28,8 @@ def print_summary(study: StudySettings, cases: Study, results: pd.DataFrame, dat
     say(f"Report:  {_short(data / '08_reporting' / study.name / 'report.html')}")
     best = DEFAULT_EXPERIMENT if DEFAULT_EXPERIMENT in study.experiments else study.experiments[0]
     model = _short(data / "06_models" / study.name / best)
-    needs = [f"--condition {shlex.quote(f'{c}=VALUE')}" for c in needed_columns(study, cases)]
+    columns = needed_columns(study, (case.source for case in cases.cases.values()))
+    needs = [f"--condition {shlex.quote(f'{column}=VALUE')}" for column in columns]
     needs += ["--landmarks FILE"] if study.landmarks else []
     say(" ".join([f"Predict: flowtell predict {model} CASE", *sorted(needs)]))
 

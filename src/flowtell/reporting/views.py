@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from flowtell.arrays import Bools, Floats, Ints
+from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.features.walls import Walls
 from flowtell.flow.mesh import Mesh
 from flowtell.io.export import polygons

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.flow.flow import Flow
 from flowtell.io.sample import sample_info, save_sample
 

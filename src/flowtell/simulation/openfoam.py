@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
-from flowtell.errors import InputError
+from flowtell.base.arrays import Floats, Ints
+from flowtell.base.errors import InputError
 from flowtell.flow.mesh import Mesh
 
 LOCAL_PREFIX = Path(".openfoam")

@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter
 
-from flowtell.bundle import Bundle
-from flowtell.errors import InputError, quoted
-from flowtell.fingerprint import fingerprint
+from flowtell.base.errors import InputError, quoted
+from flowtell.execution.bundle import Bundle
+from flowtell.io.discovery import find_cases
 from flowtell.io.labels import labels_from_names, read_labels
-from flowtell.io.landmarks import read_landmarks
-from flowtell.io.locate import find_cases, source_files
+from flowtell.io.tables.landmarks import read_landmarks
 from flowtell.models.targets import Target, make_targets, typed_labels
 from flowtell.models.validation import check_study
-from flowtell.study.settings import CaseSettings, StudySettings
-from flowtell.study.source import Frame, Source, number, source_of
+from flowtell.study.conditions import number, source_of
+from flowtell.study.inputs import CaseSettings
+from flowtell.study.settings import StudySettings
+from flowtell.study.source import Frame, Source
+from flowtell.study.stamps import stamped
 
 
 @dataclass(frozen=True)
@@ -189,21 +191,11 @@ def _case(
     own = landmarks_of(name, group, marks, str(settings.landmarks))
     source = source_of(path, name, row, settings.read, own, settings.length, settings.speed)
     return Case(
-        _stamped(source),
+        stamped(source),
         {target: row[target] for target in settings.targets} if labelled else {},
         group,
         {column: number(row[column], column, name) for column in settings.conditions},
     )
-
-
-def _stamped(source: Source) -> Source:
-    try:
-        files = [(file, file.stat()) for file in source_files(source.path, source.options.time)]
-    except (InputError, OSError) as error:
-        # Reading will fail as well, and name this case among the other bad ones.
-        return replace(source, stamp=fingerprint(str(error)))
-    stamp = fingerprint([(str(file), stat.st_size, stat.st_mtime_ns) for file, stat in files])
-    return replace(source, stamp=stamp, size=sum(stat.st_size for _, stat in files))
 
 
 def _references(cases: dict[str, Case], settings: StudySettings) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from flowtell.bundle import Bundle
+from flowtell.execution.bundle import Bundle
 from flowtell.models.baselines import confounded_targets, metadata_answers, most_frequent_answers
 from flowtell.models.scores import modal_score, score
 from flowtell.study.cases import Study

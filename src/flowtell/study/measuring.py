@@ -1,30 +1,27 @@
 """The work done on one case, in a worker. It is given paths, and returns only what is small."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from flowtell.bundle import Bundle
+from flowtell.base.errors import InputError
 from flowtell.clustering.settings import ClusteringSettings
-from flowtell.errors import InputError
-from flowtell.execution import ExecutionSettings
+from flowtell.execution.bundle import Bundle
+from flowtell.execution.executor import ExecutionSettings
 from flowtell.features.averages import Averages, regional_averages
 from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.expert import expert_regions
 from flowtell.features.morphed import ReferenceRegions, RegionTarget
-from flowtell.features.sample import Sample
+from flowtell.features.preparation import PreparedFlow
 from flowtell.features.settings import FeatureSettings, RegionSpec
-from flowtell.flow.terms import momentum_residual, term_values
 from flowtell.study.source import Frame, Source
+from flowtell.study.survey import survey_facts
 
 
 def prepare_reference(source: Source, frame: Frame, regions: dict[str, RegionSpec]) -> Bundle:
     """The reference as a sample. Faults in the regions show here, once, and not in every case."""
-    sample = source.sample(frame)
+    sample = source.prepared(frame)
     if regions and not expert_regions(sample, regions, frame.length).weights.sum():
         raise InputError(
             f"{source.path}: no cell lies in any of `features.regions`. "
@@ -38,24 +35,14 @@ def survey(
 ) -> Bundle:
     """What a case is and how sound, with its averages over the expert's regions."""
     _forget(_clusters, _regions)
-    sample = source.cached_sample(frame, execution)
+    sample = source.prepared_once(frame, execution)
     flow = sample.flow
-    # Sorted and in single precision, so that a copy in another format or order is known too.
-    speeds = np.sort(np.abs(flow.fields["U"].astype(np.float32)), axis=None)
-    facts = {
-        "cells": flow.mesh.n_cells,
-        "cells_kept": int(sample.kept.sum()),
-        "volume_kept": float(sample.weights.sum() / flow.volumes.sum()),
-        "residual": momentum_residual(flow, term_values(flow)),
-        "digest": hashlib.sha256(speeds.tobytes()).hexdigest()[:24],
-        **{key: flow.info.get(key) for key in ("solver", "turbulence_model", "converged")},
-    }
     found = {"expert": regional_averages(expert_regions(sample, regions, frame.length), flow)}
-    return _packed(found if regions else {}, facts=facts)
+    return _packed(found if regions else {}, facts=survey_facts(sample))
 
 
 def fit_clusters(reference: Path, settings: ClusteringSettings, seed: int) -> Bundle:
-    sample = Sample.from_bundle(Bundle.load(reference))
+    sample = PreparedFlow.from_bundle(Bundle.load(reference))
     return ReferenceClusters.fit(sample, settings, seed).to_bundle()
 
 
@@ -68,7 +55,7 @@ def cluster(
 ) -> Bundle:
     """A case's averages over its clusters, for each reference."""
     _forget(_regions)
-    sample = source.cached_sample(frame, execution)
+    sample = source.prepared_once(frame, execution)
     return Bundle.of(
         {name: _packed(_clusters(path).averages(sample, kinds)) for name, path in clusters.items()}
     )
@@ -77,7 +64,7 @@ def cluster(
 def lay_regions(
     reference: Path, settings: FeatureSettings, kinds: Sequence[str], length: float
 ) -> Bundle:
-    sample = Sample.from_bundle(Bundle.load(reference))
+    sample = PreparedFlow.from_bundle(Bundle.load(reference))
     return ReferenceRegions.lay(sample, settings, kinds, length).to_bundle()
 
 
@@ -87,7 +74,7 @@ def morph(
     """A case's averages over each reference's regions, and the quality of those morphs."""
     _forget(_clusters)
     targets = {name: _regions(path) for name, path in regions.items()}
-    sample = source.cached_sample(frame, execution)
+    sample = source.prepared_once(frame, execution)
     parts = {}
     for name, target in targets.items():
         averages, quality = target.averages(sample)

@@ -1,6 +1,5 @@
 """A trained model with its reference and feature recipe: all that predicting needs."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,19 +8,19 @@ from typing import Any
 import pandas as pd
 from pydantic import TypeAdapter
 
-from flowtell.bundle import Bundle
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
+from flowtell.execution.bundle import Bundle
+from flowtell.execution.fingerprint import code_version
 from flowtell.features.averages import Averages, regional_averages
 from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.features.expert import expert_regions
 from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.settings import FeatureSettings
-from flowtell.fingerprint import code_version
+from flowtell.io.options import ReadOptions
 from flowtell.models.predictor import Predictor
-from flowtell.study.cases import Study
-from flowtell.study.settings import ReadOptions, StudySettings
-from flowtell.study.source import Frame, condition_features, number, source_of
+from flowtell.study.conditions import condition_features, given_row, source_of
+from flowtell.study.source import Frame
 
 MODEL_FILE = "model.npz"
 DEFAULT_EXPERIMENT = "auto"
@@ -52,24 +51,6 @@ class Recipe:
     speed: float | str
     columns: tuple[str, ...]
     cells: float
-
-    def row(self, given: Mapping[str, Any], options: ReadOptions, case: str) -> dict[str, Any]:
-        """A case's `columns` and viscosity, from values named in any letter case."""
-        spelling = {column.casefold(): column for column in ("nu", *self.columns)}
-        row = {
-            spelling[name.casefold()]: value
-            for name, value in [("nu", options.nu), *given.items()]
-            if name.casefold() in spelling and pd.notna(value)
-        }
-        if missing := [name for name in self.columns if name not in row]:
-            wanted = " ".join(f"--condition {shlex.quote(f'{name}=VALUE')}" for name in missing)
-            raise InputError(
-                f"{case}: the model needs each case's {', '.join(missing)}. "
-                f"Give {wanted}, or a table with --conditions."
-            )
-        for name, value in row.items():
-            number(value, name, case)
-        return row
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,13 +98,13 @@ class Model:
     ) -> dict[str, float]:
         """A case's features, exactly as in training. `options` override the study's own."""
         recipe, given = self.recipe, options or ReadOptions()
-        row = recipe.row(conditions or {}, given, str(case))
+        row = given_row(recipe.columns, conditions or {}, given, str(case))
         known = {name: float(row[name]) for name in recipe.conditions}
         reading = recipe.read.overridden(given)
         source = source_of(
             case, str(case), row, reading, landmarks or {}, recipe.length, recipe.speed
         )
-        sample, experiment = source.sample(recipe.frame), EXPERIMENTS[recipe.experiment]
+        sample, experiment = source.prepared(recipe.frame), EXPERIMENTS[recipe.experiment]
 
         averages: dict[str, Averages] = {}
         if "expert" in experiment.regions:
@@ -139,13 +120,6 @@ class Model:
         """A row of answers for each case's features."""
         table = pd.DataFrame(list(features.values()), index=list(features))
         return self.predictor.predict(table).rename_axis("case")
-
-
-def needed_columns(settings: StudySettings, study: Study) -> tuple[str, ...]:
-    """What a new case must come with: conditions, and scales or a viscosity that varied."""
-    scales = [scale for scale in (settings.length, settings.speed) if isinstance(scale, str)]
-    varies = len({case.source.options.nu for case in study.cases.values()}) > 1
-    return tuple(dict.fromkeys([*settings.conditions, *scales, *["nu"] * varies]))
 
 
 def model_file(path: Path) -> Path:

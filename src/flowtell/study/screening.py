@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 
 Survey = Mapping[str, Mapping[str, Any]]
 

@@ -1,62 +1,23 @@
 """A study, as conf describes it."""
 
-from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
 from flowtell.features.experiments import EXPERIMENTS, RegionKind
 from flowtell.features.settings import FeatureSettings
-from flowtell.flow.flow import Turbulence
 from flowtell.models.settings import ModelSettings, Protocol
-from flowtell.options import Options
+from flowtell.study.inputs import LabelSettings
 
 Split = Literal["shuffled", "grouped", "leave_one_group_out"]
 NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_-]*$"
 
 
-class ReadOptions(Options):
-    """The options of `flowtell.read`."""
-
-    nu: PositiveFloat | None = None
-    rho: PositiveFloat | None = None
-    fields: dict[str, str | tuple[str, ...]] | None = None
-    time: float | None = None
-    turbulence: Turbulence | None = None
-
-    def overridden(self, other: "ReadOptions") -> "ReadOptions":
-        return self.model_copy(update=other.model_dump(exclude_none=True))
-
-
-class CaseSettings(Options):
-    """Where a study's cases and tables are. Relative paths start from `root`."""
-
-    root: Path = Path()
-    cases: str
-    read: ReadOptions = ReadOptions()
-    labels: str | None = None
-    label_pattern: str | None = None
-    landmarks: str | None = None
-    skip_bad_cases: bool = False
-
-    @model_validator(mode="after")
-    def _has_labels(self) -> Self:
-        if (self.labels is None) == (self.label_pattern is None):
-            raise ValueError("give either `labels` or `label_pattern`")
-        return self
-
-
-class StudySettings(CaseSettings):
+class StudySettings(LabelSettings):
     """One entry under `studies`; docs/studies.md describes each setting."""
 
     name: str = Field(pattern=NAME_PATTERN)
     note: str = ""
-
-    targets: dict[str, Literal["class", "code", "real"] | None] = Field(min_length=1)
-    group: str | None = None
-    conditions: tuple[str, ...] = ()
-    speed: PositiveFloat | str = 1.0
-    length: PositiveFloat | str = 1.0
 
     references: tuple[str, ...] = Field(min_length=1)
     features: FeatureSettings = FeatureSettings()
@@ -81,9 +42,6 @@ class StudySettings(CaseSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        inputs = {*self.conditions, self.speed, self.length, self.group, "nu"}
-        if leaked := sorted(inputs.intersection(self.targets), key=str):
-            raise ValueError(f"{leaked[0]!r} cannot be both a target and an input to the study")
         if len(set(self.experiments)) < len(self.experiments):
             raise ValueError("an experiment is listed twice")
         for name in self.experiments:

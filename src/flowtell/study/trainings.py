@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from flowtell.bundle import Bundle
+from flowtell.execution.bundle import Bundle
 from flowtell.models.settings import ModelSettings
 from flowtell.models.targets import Target
 from flowtell.models.training import fit_many

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.simulation.airfoil.plan import airfoil_of, plan
 from flowtell.simulation.airfoil.settings import AirfoilSet
 from flowtell.simulation.jobs import is_solved

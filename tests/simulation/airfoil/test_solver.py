@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from flowtell.io.foam_arrays import FoamFile
+from flowtell.io.openfoam.arrays import FoamFile
 from flowtell.io.reading import read
 from flowtell.simulation import openfoam
 from flowtell.simulation.airfoil.presets import PRESETS, Resolution

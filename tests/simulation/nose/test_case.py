@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.features.expert import expert_regions
-from flowtell.features.sample import prepare
+from flowtell.features.preparation import prepare
 from flowtell.features.settings import Sections
 from flowtell.io.reading import read
 from flowtell.simulation import openfoam

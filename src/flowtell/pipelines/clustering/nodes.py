@@ -1,12 +1,12 @@
 """Section 4.1: clusters on the reference, then on each case."""
 
-from flowtell.execution import ExecutionSettings
+from flowtell.execution.executor import ExecutionSettings
+from flowtell.execution.tasks import Results, Tasks
 from flowtell.features.experiments import CLUSTERED
 from flowtell.pipelines.per_case import per_case, per_reference
 from flowtell.study import measuring
 from flowtell.study.cases import Study
 from flowtell.study.settings import StudySettings
-from flowtell.tasks import Results, Tasks
 
 
 def cluster_references(

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
+from flowtell.execution.tasks import Results
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.study.cases import Study, refuse_unless_skipped
+from flowtell.study.conditions import condition_features
 from flowtell.study.measuring import unpacked
 from flowtell.study.settings import StudySettings
-from flowtell.study.source import condition_features
-from flowtell.tasks import Results
 
 
 def screen_cases(settings: StudySettings, study: Study, **averages: Results) -> Study:

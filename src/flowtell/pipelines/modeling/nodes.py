@@ -8,18 +8,19 @@ from typing import Any
 
 import pandas as pd
 
-from flowtell.bundle import Bundle
-from flowtell.execution import ExecutionSettings
+from flowtell.execution.bundle import Bundle
+from flowtell.execution.executor import ExecutionSettings
+from flowtell.execution.fingerprint import code_version, fingerprint
+from flowtell.execution.tasks import Results, Task, Tasks
 from flowtell.features.experiments import EXPERIMENTS
-from flowtell.fingerprint import code_version, fingerprint
+from flowtell.project.tracking import Record
 from flowtell.study import evaluation
 from flowtell.study.cases import Study
+from flowtell.study.conditions import needed_columns
 from flowtell.study.evaluation import Evaluation
-from flowtell.study.model import MODEL_FILE, Model, Recipe, needed_columns
+from flowtell.study.model import MODEL_FILE, Model, Recipe
 from flowtell.study.settings import StudySettings
 from flowtell.study.trainings import FINAL, Training, plan_trainings, train
-from flowtell.tasks import Results, Task, Tasks
-from flowtell.tracking import Record
 
 
 def train_models(
@@ -91,7 +92,7 @@ def package_model(
         length=settings.length,
         speed=settings.speed,
         cells=study.largest_cells,
-        columns=needed_columns(settings, study),
+        columns=needed_columns(settings, (case.source for case in study.cases.values())),
     )
     parts = {kind: results[study.references[0]] for kind, results in references.items()}
     return Model.pack(recipe, trainings[batch].parts[FINAL], parts)

@@ -3,13 +3,13 @@
 import logging
 from dataclasses import replace
 
-from flowtell.execution import ExecutionSettings
+from flowtell.execution.executor import ExecutionSettings
+from flowtell.execution.tasks import Results, Tasks
 from flowtell.pipelines.per_case import per_case, task
 from flowtell.study import cases, measuring
 from flowtell.study.cases import Study
 from flowtell.study.screening import require_distinct
 from flowtell.study.settings import StudySettings
-from flowtell.tasks import Results, Tasks
 
 logger = logging.getLogger(__name__)
 

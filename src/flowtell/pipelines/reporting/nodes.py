@@ -4,15 +4,15 @@ from functools import partial
 
 import pandas as pd
 
-from flowtell.execution import ExecutionSettings
-from flowtell.fingerprint import code_version, fingerprint
+from flowtell.execution.executor import ExecutionSettings
+from flowtell.execution.fingerprint import code_version, fingerprint
+from flowtell.execution.tasks import Results, Task, Tasks
 from flowtell.pipelines.per_case import measuring_version
 from flowtell.reporting import illustrations, report, tables
 from flowtell.study.cases import Study
 from flowtell.study.evaluation import Evaluation
 from flowtell.study.model import DEFAULT_EXPERIMENT
 from flowtell.study.settings import StudySettings
-from flowtell.tasks import Results, Task, Tasks
 
 PARAVIEW = "paraview"
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from flowtell.datasets.simulations import Simulations
-from flowtell.execution import ExecutionSettings
+from flowtell.execution.executor import ExecutionSettings
 from flowtell.simulation.jobs import Job
 from flowtell.simulation.nose.settings import NoseSet
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 
 Complexes = NDArray[np.complexfloating[Any, Any]]
 

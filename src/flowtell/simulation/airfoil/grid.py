@@ -6,7 +6,7 @@ the shape. Away from the wall they drift to angles that all shapes share, closes
 
 import numpy as np
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 from flowtell.simulation.airfoil import conformal
 from flowtell.simulation.airfoil.conformal import Complexes
 from flowtell.simulation.airfoil.presets import Resolution

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 from flowtell.simulation.airfoil.conformal import Complexes, edge_potentials
 from flowtell.simulation.airfoil.settings import Freestream
 

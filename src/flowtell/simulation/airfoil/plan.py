@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flowtell.errors import InputError
+from flowtell.base.errors import InputError
 from flowtell.simulation.airfoil.settings import AirfoilSet, NacaSet
 from flowtell.simulation.airfoil.shapes import DEFECTS, REFERENCE, Airfoil, Defect
 from flowtell.simulation.airfoil.solver import solve

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from flowtell.options import Options
+from flowtell.base.options import Options
 from flowtell.simulation.airfoil.presets import PresetName
 
 _Digit = Annotated[int, Field(ge=0, le=9)]

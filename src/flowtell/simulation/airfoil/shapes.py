@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 
 BUMP_HEIGHT = 0.02
 BUMP_DEVIATION = 0.06

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from flowtell.flow.flow import Flow
-from flowtell.io.foam_arrays import FoamFile
+from flowtell.io.openfoam.arrays import FoamFile
 from flowtell.simulation import openfoam
 from flowtell.simulation.airfoil import guesses
 from flowtell.simulation.airfoil.case import (

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 from flowtell.flow.flow import Flow
 from flowtell.simulation.nose import anatomy, case
 from flowtell.simulation.nose.deformations import Deformation, deformed, drawn
@@ -17,8 +17,8 @@ from flowtell.simulation.nose.settings import N_PATIENTS, Inspiration
 from flowtell.simulation.nose.surface import Surface, placed_landmarks
 
 if TYPE_CHECKING:
-    from flowtell.morphing.remesh import Remesh
-    from flowtell.morphing.surface import Feet
+    from flowtell.morphing.surface import ClosestPoints
+    from flowtell.morphing.surfaces.remesh import Remesh
 
 _IN_THE_PHARYNX = np.array([80.0, 0.0, 9.0])
 
@@ -88,7 +88,7 @@ def healthy_wall(patient: Patient) -> Surface:
 
 
 @lru_cache(maxsize=N_PATIENTS)
-def counterparts(patient: Patient, reference: Patient) -> "Feet":
+def counterparts(patient: Patient, reference: Patient) -> "ClosestPoints":
     """The place on the reference's wall of each point of a patient's, by functional maps."""
     from flowtell.morphing.surface_map import surface_map
 

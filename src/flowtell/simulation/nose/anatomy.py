@@ -11,7 +11,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.ndimage import gaussian_filter, map_coordinates
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 from flowtell.simulation.nose.patients import Patient
 
 SPACING = 0.7

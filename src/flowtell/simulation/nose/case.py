@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
-from flowtell.errors import InputError
+from flowtell.base.arrays import Floats, Ints
+from flowtell.base.errors import InputError
 from flowtell.flow.flow import Flow
 from flowtell.simulation import openfoam
 from flowtell.simulation.nose.settings import Inspiration
@@ -146,7 +146,7 @@ def write_mesh(
 
 def walls_touch(case: Path) -> bool:
     """Whether the mesh has closed a gap, so that its boundary's Euler number is not a sphere's."""
-    from flowtell.io.foam_arrays import FoamFile
+    from flowtell.io.openfoam.arrays import FoamFile
 
     folder = case / "constant" / "polyMesh"
     offsets, face_points = FoamFile(folder / "faces").faces()

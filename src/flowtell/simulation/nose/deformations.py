@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 from flowtell.simulation.nose import anatomy
 from flowtell.simulation.nose.anatomy import LEAST_GAP, LEAST_OBLIQUE_GAP, SIDES, bell
 from flowtell.simulation.nose.patients import Patient

@@ -6,7 +6,7 @@ in several places at once, and each airway has some of the other pathology too.
 
 import numpy as np
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 from flowtell.simulation.nose.anatomy import SIDES, Growth, X, Y, Z, bell
 from flowtell.simulation.nose.patients import Patient
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.stats import qmc
 
-from flowtell.arrays import Floats
+from flowtell.base.arrays import Floats
 
 MILLIMETRE = 1e-3
 

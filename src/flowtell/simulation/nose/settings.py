@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from flowtell.options import Options
+from flowtell.base.options import Options
 
 N_PATIENTS = 7
 # Two sides, four sites and three severities of each of two pathologies.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from flowtell.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.simulation.nose import anatomy
 from flowtell.simulation.nose.anatomy import NOSTRIL_Z, OUTLET_Z, SEPTUM_END_X, SIDES
 from flowtell.simulation.nose.patients import MILLIMETRE, Patient

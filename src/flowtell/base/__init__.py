@@ -1,0 +1,1 @@
+"""What every other package uses: array types, errors, settings and printing."""

@@ -1,0 +1,19 @@
+"""How a case is to be read, where it does not say."""
+
+from pydantic import PositiveFloat
+
+from flowtell.base.options import Options
+from flowtell.flow.flow import Turbulence
+
+
+class ReadOptions(Options):
+    """The options of `flowtell.read`."""
+
+    nu: PositiveFloat | None = None
+    rho: PositiveFloat | None = None
+    fields: dict[str, str | tuple[str, ...]] | None = None
+    time: float | None = None
+    turbulence: Turbulence | None = None
+
+    def overridden(self, other: "ReadOptions") -> "ReadOptions":
+        return self.model_copy(update=other.model_dump(exclude_none=True))

@@ -1,0 +1,143 @@
+"""A kernel model on trial for one target.
+
+A kernel with a thousand length scales can fit its own tuning cases suspiciously well. So a
+candidate is judged, and its conformal range set, only on cases that took no part in its tuning,
+each predicted without its own group.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from flowtell.base.arrays import Bools, Floats, Ints
+from flowtell.models.heads import Head
+from flowtell.models.kernels.regression import (
+    Kernel,
+    KernelModel,
+    LinearModel,
+    coefficients_without,
+    held_out,
+)
+from flowtell.models.kernels.tuning import tune_directions, tune_linear, tune_matern
+from flowtell.models.scaling import Scaler
+from flowtell.models.settings import ModelSettings
+from flowtell.models.training_set import Lesson
+
+INNER_FOLDS = 3
+STRICT_FOLDS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The terms on which all candidates are judged.
+
+    Attributes:
+        unit_of: Each case's group.
+        splits: (cases to tune on, cases to judge on). With cases to spare, there is one.
+        tuning_cases: The most cases that tune a kernel.
+        block_of: A case is predicted without the others of its block.
+    """
+
+    unit_of: Ints
+    splits: Sequence[tuple[Ints, Bools]]
+    tuning_cases: int
+    block_of: Ints
+
+    @classmethod
+    def of(cls, lesson: Lesson, settings: ModelSettings, *, strict: bool = False) -> Self:
+        """The trial on as many of a lesson's first cases as a kernel model keeps.
+
+        If `strict`, a judged case is predicted from the tuning cases alone. A kernel that treats
+        its tuning groups unlike others needs that, or it learns from others what new groups look
+        like, which the final model cannot. With cases to spare, the final model has others too.
+        """
+        n, limit = min(len(lesson.table), settings.kernel_cases), settings.tuning_cases
+        ample = n >= 2 * limit
+        folds = STRICT_FOLDS if strict else INNER_FOLDS
+        unit_of = lesson.unit_of[:n]
+        part_of = lesson.split([limit, n - limit] if ample else [1] * folds)[:n]
+        judged = [part_of == part for part in ([1] if ample else np.unique(part_of))]
+        splits = [(np.flatnonzero(~j)[:limit], j) for j in judged]
+        return cls(unit_of, splits, limit, part_of if strict and not ample else unit_of)
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A scaled feature set: `x` to train on, and `asked` when a case is held out."""
+
+    name: str
+    scaler: Scaler
+    x: Floats
+    asked: Floats
+
+    @classmethod
+    def of(cls, name: str, table: pd.DataFrame, asked: pd.DataFrame | None = None) -> Self:
+        """Scale a table. `asked` differs from it where hints are wrong."""
+        scaler = Scaler.fit(table)
+        x = scaler(table)
+        return cls(name, scaler, x, x if asked is None else scaler(asked))
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A kind of kernel model, from some inputs to a target's `y`."""
+
+    kind: str
+    inputs: Inputs
+    head: Head
+    y: Floats
+    trial: Trial
+
+    @cached_property
+    def outputs(self) -> Floats:
+        """Held-out outputs for the cases that are judged, and NaN for the others."""
+        x, asked, block_of = self.inputs.x, self.inputs.asked, self.trial.block_of
+        outputs = np.full_like(self.y, np.nan)
+        for kernel, (_, judged) in zip(self._kernels, self.trial.splits, strict=True):
+            precision = kernel.precision(x)
+            outputs[judged] = held_out(precision, self.y, block_of)[judged]
+            coefficients = precision @ self.y
+            misled = np.flatnonzero(judged & (asked != x).any(axis=1))
+            for case, covariance in zip(misled, kernel(asked[misled], x), strict=True):
+                block = np.flatnonzero(block_of == block_of[case])
+                outputs[case] = covariance @ coefficients_without(precision, coefficients, block)
+        return outputs
+
+    @cached_property
+    def calibrated(self) -> Head:
+        """The head, with its probabilities and conformal range fitted to the held-out outputs."""
+        return self.head.sharpened(self.outputs, self.y).calibrated(self.outputs, self.y)
+
+    @property
+    def losses(self) -> Floats:
+        """Each judged case's loss."""
+        return self.calibrated.losses(self.outputs, self.y)
+
+    @property
+    def loss(self) -> float:
+        """What candidates are ranked by."""
+        return float(np.nanmean(self.losses))
+
+    @cached_property
+    def model(self) -> KernelModel | LinearModel:
+        """The model fitted to all the cases."""
+        x = self.inputs.x
+        everyone = np.arange(len(x))[: self.trial.tuning_cases]
+        kernel = self._kernels[0] if len(self._kernels) == 1 else self._tuned(everyone)
+        return kernel.model(self.inputs.scaler, x, kernel.precision(x) @ self.y)
+
+    @cached_property
+    def _kernels(self) -> list[Kernel]:
+        return [self._tuned(tuning) for tuning, _ in self.trial.splits]
+
+    def _tuned(self, rows: Ints) -> Kernel:
+        x, y = self.inputs.x[rows], self.y[rows]
+        if self.kind == "linear":
+            return tune_linear(x, y, self.trial.unit_of[rows])
+        if self.kind == "directions":
+            return tune_directions(x, self.trial.unit_of[rows])
+        return tune_matern(x, y, self.inputs.scaler.columns)

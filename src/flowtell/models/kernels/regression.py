@@ -1,0 +1,137 @@
+"""A Gaussian process and ridge regression, which share their algebra: both solve K a = y."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import linalg
+
+from flowtell.base.arrays import Floats, Ints
+from flowtell.models.kernels.directions import Directions
+from flowtell.models.scaling import Scaler
+
+BLOCK_CASES = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class KernelModel:
+    """The mean of a Gaussian process: sum_i coefficients_i k(x, points_i)."""
+
+    scaler: Scaler
+    relevance: Floats
+    points: Floats
+    coefficients: Floats
+    directions: Directions | None = None
+
+    def __call__(self, table: pd.DataFrame) -> Floats:
+        """(n_cases, n_outputs) raw outputs."""
+        blocks = (table.iloc[i : i + BLOCK_CASES] for i in range(0, len(table), BLOCK_CASES))
+        return np.concatenate([self._covariance(block) @ self.coefficients for block in blocks])
+
+    def unaware_of(self, cases: pd.DataFrame) -> Callable[[pd.DataFrame], Floats]:
+        """The model for changed copies of these cases, with no term for each one's own point."""
+        others = self._covariance(cases) < 1 - 1e-6
+        return lambda table: (self._covariance(table) * others) @ self.coefficients
+
+    def _covariance(self, table: pd.DataFrame) -> Floats:
+        z = _seen(self.scaler(table), self.directions)
+        return matern(z * self.relevance, self.points * self.relevance)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    """An affine function of the scaled features."""
+
+    scaler: Scaler
+    slopes: Floats
+    intercept: Floats
+
+    def __call__(self, table: pd.DataFrame) -> Floats:
+        """(n_cases, n_outputs) raw outputs."""
+        return self.scaler(table) @ self.slopes + self.intercept
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A covariance between cases.
+
+    Attributes:
+        linear: Whether it is the dot product (ridge regression) instead of Matern's 5/2.
+        relevance: The inverse length scale of each feature.
+        noise: The labels' variance about the function, over the kernel's scale.
+        directions: If given, it compares these, not the rows themselves.
+    """
+
+    linear: bool
+    relevance: Floats
+    noise: float
+    directions: Directions | None = None
+
+    def __call__(self, a: Floats, b: Floats) -> Floats:
+        """The covariance between two sets of scaled rows."""
+        a, b = (_seen(x, self.directions) * self.relevance for x in (a, b))
+        return 1 + a @ b.T if self.linear else matern(a, b)[0]
+
+    def precision(self, x: Floats) -> Floats:
+        """The inverse of the labels' covariance."""
+        return invert(self(x, x), self.noise)[0]
+
+    def model(self, scaler: Scaler, x: Floats, coefficients: Floats) -> KernelModel | LinearModel:
+        """The model for `coefficients = precision(x) @ y`."""
+        if self.linear:
+            slopes = (x * self.relevance**2).T @ coefficients
+            return LinearModel(scaler, slopes, coefficients.sum(axis=0))
+        points = _seen(x, self.directions)
+        return KernelModel(scaler, self.relevance, points, coefficients, self.directions)
+
+
+def _seen(x: Floats, directions: Directions | None) -> Floats:
+    return directions(x) if directions else x
+
+
+def matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Matern's 5/2 kernel between two sets of rows, and its slope against the squared distance."""
+    squared = a @ b.T
+    squared *= -10
+    squared += 5 * (a**2).sum(axis=1)[:, None]
+    squared += 5 * (b**2).sum(axis=1)
+    r = np.sqrt(squared.clip(min=0, out=squared))
+    decay = np.exp(-r)
+    r += 1
+    r *= decay
+    squared *= decay
+    squared /= 3
+    squared += r
+    r *= -5 / 6
+    return squared, r
+
+
+def invert(covariance: Floats, noise: float) -> tuple[Floats, float]:
+    """The inverse of `covariance + noise I` and its log determinant. Overwrites `covariance`."""
+    covariance.flat[:: len(covariance) + 1] += noise
+    factor = linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    log_determinant = 2 * np.log(factor.diagonal()).sum()
+    lower = linalg.lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+    inverse = lower + lower.T
+    inverse.flat[:: len(inverse) + 1] /= 2
+    return inverse, log_determinant
+
+
+def held_out(precision: Floats, y: Floats, unit_of: Ints) -> Floats:
+    """Each case's outputs from a model fitted without its unit, with no refitting.
+
+    This is Rasmussen and Williams's equation 5.12, for blocks of cases.
+    """
+    coefficients = precision @ y
+    residuals = coefficients / precision.diagonal()[:, None]
+    for unit in np.flatnonzero(np.bincount(unit_of) > 1):
+        rows = np.flatnonzero(unit_of == unit)
+        residuals[rows] = np.linalg.solve(precision[np.ix_(rows, rows)], coefficients[rows])
+    return y - residuals
+
+
+def coefficients_without(precision: Floats, coefficients: Floats, rows: Ints) -> Floats:
+    """The coefficients of a model fitted without the given rows, which get zeros."""
+    residuals = np.linalg.solve(precision[np.ix_(rows, rows)], coefficients[rows])
+    return coefficients - precision[:, rows] @ residuals

@@ -1,0 +1,80 @@
+"""One of the networks that train together in a stack."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from flowtell.base.arrays import Bools, Floats, Ints
+from flowtell.models.heads import emphases
+from flowtell.models.neural import networks
+from flowtell.models.scaling import Scaler, SetScaler, decorrelation
+from flowtell.models.training_set import Lesson
+
+
+@dataclass(eq=False)
+class Member:
+    """One network's data, and the state of its training.
+
+    Attributes:
+        x: (n_cases, ..., n_inputs) scaled inputs.
+        y: (n_cases, n_outputs) encoded targets.
+        emphasis: (n_outputs,) the weight of each one's squared error.
+        validation: The cases that decide when to stop; the others are trained on.
+        seed: Fixes the first weights and the order of the batches.
+        mixing: The matrix that made `x` from the scaled features, if any did.
+        history: The training and validation loss of each epoch.
+        best: The weights of the epoch with the least validation loss.
+    """
+
+    x: Floats
+    y: Floats
+    emphasis: Floats
+    validation: Bools
+    seed: int
+    mixing: Floats | None = None
+    history: list[tuple[float, float]] = field(default_factory=list)
+    best: list[Floats] = field(default_factory=list)
+    best_epoch: int = 0
+
+    @classmethod
+    def of(cls, lesson: Lesson, scaler: Scaler | SetScaler, validation: Bools) -> Self:
+        """The member that learns a lesson."""
+        y = np.hstack([lesson.encoded(head) for head in lesson.heads])
+        return cls(scaler(lesson.table), y, emphases(lesson.heads), validation, lesson.seed)
+
+    def decorrelated(self) -> Self:
+        """A twin that learns from principal components. Neither may have been trained yet."""
+        mixing = decorrelation(self.x)
+        mixing /= (self.x @ mixing).std()
+        return replace(self, x=self.x @ mixing, mixing=mixing, history=[])
+
+    @property
+    def least_loss(self) -> float:
+        """The validation loss of the best epoch."""
+        return self.history[self.best_epoch][1]
+
+    @property
+    def weights(self) -> tuple[Floats, ...]:
+        """The best epoch's weights, to apply to the scaled features."""
+        first, *rest = self.best
+        first = first[: self.x.shape[-1]]
+        return first if self.mixing is None else self.mixing @ first, *rest
+
+    def epochs(self, batch_size: int) -> Iterator[Ints]:
+        """Each epoch's (n_batches, batch_size) rows, the last batch filled up with -1."""
+        rng = np.random.default_rng([self.seed, 1])
+        rows = np.flatnonzero(~self.validation)
+        filling = np.full(-len(rows) % batch_size, -1)
+        while True:
+            yield np.concatenate([rng.permutation(rows), filling]).reshape(-1, batch_size)
+
+    def first_weights(self, shapes: networks.Shapes) -> list[Floats]:
+        """Glorot-uniform weights, alternating with zero biases."""
+        rng = np.random.default_rng([self.seed, 0])
+        weights: list[Floats] = []
+        for shape in shapes:
+            limit = np.sqrt(6 / sum(shape))
+            weights += [rng.uniform(-limit, limit, shape), np.zeros((1, shape[1]))]
+        return weights

@@ -1,0 +1,1 @@
+"""Corresponding points on the boundaries of 3D meshes."""

@@ -1,0 +1,1 @@
+"""Kedro's configuration and hooks, and MLflow tracking."""

@@ -1,0 +1,62 @@
+"""A project's parameters: its studies, the simulations that feed them, and where work runs."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from flowtell.base.errors import InputError
+from flowtell.base.options import Options, validated
+from flowtell.execution.executor import ExecutionSettings
+from flowtell.simulation.airfoil.settings import AirfoilSet
+from flowtell.simulation.nose.settings import NoseSet
+from flowtell.study.settings import NAME_PATTERN, StudySettings
+
+SimulationSet = Annotated[AirfoilSet | NoseSet, Field(discriminator="kind")]
+
+# A study that is only tested takes these from the one that it is trained on.
+_SHARED = (
+    "targets",
+    "conditions",
+    "speed",
+    "length",
+    "references",
+    "features",
+    "experiments",
+    "model",
+)
+
+
+class Project(Options):
+    """Everything in conf's parameter files."""
+
+    studies: dict[str, StudySettings] = Field(min_length=1)
+    simulations: dict[Annotated[str, Field(pattern=NAME_PATTERN)], SimulationSet] = Field(
+        default_factory=dict
+    )
+    execution: ExecutionSettings = ExecutionSettings()
+
+    @classmethod
+    def of(cls, parameters: dict[str, Any], root: Path, where: str) -> "Project":
+        """Check a conf's parameters, whose paths start from `root`. A study set to null is off."""
+        given = {str(name): s for name, s in (parameters.get("studies") or {}).items() if s}
+        studies = {
+            name: _completed(name, study, given, where) | {"name": name, "root": root}
+            for name, study in given.items()
+        }
+        return validated(cls, parameters | {"studies": studies}, where)
+
+
+def _completed(name: str, study: Any, studies: dict[str, Any], where: str) -> dict[str, Any]:
+    if not isinstance(study, dict):
+        raise InputError(f"{where}: studies.{name} must be a group of settings, such as `cases`.")
+    if "train_on" not in study:
+        return study
+    other = studies.get(str(study["train_on"]))
+    if not isinstance(other, dict) or "train_on" in other:
+        raise InputError(f"{where}: studies.{name}.train_on must name a study that is trained.")
+    if own := [key for key in _SHARED if key in study]:
+        raise InputError(
+            f"{where}: studies.{name} takes `{own[0]}` from {study['train_on']}. Remove it there."
+        )
+    return study | {key: other[key] for key in _SHARED if key in other}

@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from flowtell.models.kernels.candidates import Candidate, Inputs, Trial
+from flowtell.models.predictor import Predictor
+from flowtell.models.scores import score
+from flowtell.models.targets import make_targets
+from flowtell.models.training_set import Lesson
+from tests.models.tables import study
+from tests.models.test_training import QUICK, fit
+
+
+def test_a_reliable_code_helps_to_read_another():
+    rng = np.random.default_rng(0)
+    amount, place = rng.integers(0, 6, 400), rng.integers(0, 6, 400)
+    table = pd.DataFrame(
+        {"a.p": amount + rng.uniform(-0.25, 0.25, 400), "b.p": place * (amount + 0.5)}
+    )
+    labels = pd.DataFrame({"amount": amount, "place": place})
+    both = make_targets(labels, {"amount": "code", "place": "code"})
+    hinted = Predictor.from_state(*fit("auto", table[:70], labels, both).to_state())
+    alone = fit("auto", table[:70], labels, both[1:])
+    assert hinted.description["place"].endswith("given its answer for amount")
+    errors = [score(p.predict(table[70:]), labels, both[1:])["place.mae"] for p in (hinted, alone)]
+    assert errors[0] < errors[1] / 2
+
+
+def test_a_case_with_a_wrong_hint_is_judged_on_that_hint():
+    table, labels, targets, groups = study(40)
+    lesson = Lesson.of(table, labels, targets, groups, 0)
+    asked, head = lesson.table.copy(), lesson.heads[1]
+    asked.iloc[0] = asked.iloc[1]
+    y, trial = lesson.encoded(head), Trial.of(lesson, QUICK)
+    others = lesson.unit_of != lesson.unit_of[0]
+    trial = replace(trial, splits=[(np.flatnonzero(others), ~others)])
+    inputs = Inputs.of("all", lesson.table, asked)
+    candidate = Candidate("gaussian_process", inputs, head, y, trial)
+    kernel, x = candidate._kernels[0], inputs.x[others]
+    refitted = kernel.model(inputs.scaler, x, kernel.precision(x) @ y[others])
+    np.testing.assert_allclose(candidate.outputs[~others], refitted(asked[~others]), atol=1e-5)

@@ -1,5 +1,6 @@
 """The formats that VTK reads for us. Any complaint of VTK's is a refusal, never a partial read."""
 
+import locale
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkLogger, vtkOutputWindow, vtkStringOutputWindow
+from vtkmodules.vtkCommonCore import vtkLogger, vtkOutputWindow, vtkStringOutputWindow, vtkVersion
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 
 from flowtell.base.arrays import Ints
@@ -42,6 +43,7 @@ _SWITCHES = {
     "vtkCGNSReader": ("EnableAllBases", "EnableAllCellArrays", "EnableAllPointArrays"),
 }
 _DUPLICATE_OR_HIDDEN = 1 | 32  # bits of vtkGhostType
+_IS_BEFORE_9_6 = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 6)
 
 
 def read_grid(file: Path, time: float | None) -> Solution:
@@ -56,7 +58,7 @@ def read_grid(file: Path, time: float | None) -> Solution:
         faces["faces"] = _lists(grid.GetPolyhedronFaces())
     cells = Cells(
         np.array(vtk_to_numpy(grid.GetPoints().GetData()), np.float64),
-        vtk_to_numpy(grid.GetCellTypes()),
+        vtk_to_numpy(grid.GetCellTypesArray() if _IS_BEFORE_9_6 else grid.GetCellTypes()),
         _lists(grid.GetCells()),
         **faces,
     )
@@ -88,11 +90,13 @@ def _read(file: Path, time: float | None) -> tuple[Any, float | None]:
 def _complaints_refused(file: Path) -> Iterator[None]:
     window, former = vtkStringOutputWindow(), vtkOutputWindow.GetInstance()
     verbosity = vtkLogger.GetCurrentVerbosityCutoff()
+    language = locale.setlocale(locale.LC_ALL)  # Before 9.6, VTK's legacy reader resets it.
     vtkOutputWindow.SetInstance(window)
     vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
     try:
         yield
     finally:
+        locale.setlocale(locale.LC_ALL, language)
         vtkOutputWindow.SetInstance(former)
         vtkLogger.SetStderrVerbosity(verbosity)
     if complaints := window.GetOutput():

@@ -29,7 +29,11 @@ def reading_options(command: Command) -> Command:
         callback=pairs,
         help="The file's name for U, p, nut or k, such as U=vel or U=Ux,Uy. Repeatable.",
     )
-    @click.option("--time", type=float, help="The time to read; by default, the last.")
+    @click.option(
+        "--time",
+        metavar="NUMBER|latest",
+        help="One time to read. By default, a steady case's last and an unsteady case's mean.",
+    )
     @click.option(
         "--turbulence",
         type=click.Choice(["rans", "les", "laminar"], case_sensitive=False),

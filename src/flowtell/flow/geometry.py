@@ -83,3 +83,22 @@ def cell_geometry(
             for d in range(dim):
                 apex[cell, d] += moments[cell, d] * dim / ((dim + 1) * volumes[cell])
     return apex, volumes
+
+
+def surface_cell_geometry(ends: Floats, offsets: Ints) -> tuple[Floats, Floats]:
+    """Centroids and areas of polygons in 3D, from the (n, 2, 3) ends of each one's edges."""
+    starts, sizes = offsets[:-1], np.diff(offsets)
+    apex = (np.add.reduceat(ends.mean(axis=1), starts) / sizes[:, None]).repeat(sizes, axis=0)
+    triangles = 0.5 * np.linalg.norm(np.cross(ends[:, 0] - apex, ends[:, 1] - apex), axis=1)
+    areas = np.add.reduceat(triangles, starts)
+    moments = np.add.reduceat(triangles[:, None] * (ends.sum(axis=1) - 2.0 * apex) / 3.0, starts)
+    return apex[starts] + moments / np.where(areas > 0.0, areas, 1.0)[:, None], areas
+
+
+def surface_edge_geometry(ends: Floats, owners: Floats) -> tuple[Floats, Floats]:
+    """Midpoints of a surface's edges, and their normals in the surface, away from `owners`."""
+    middles, along = ends.mean(axis=1), ends[:, 1] - ends[:, 0]
+    outward = np.cross(along, np.cross(middles - owners, along))
+    sizes = np.linalg.norm(outward, axis=1)
+    lengths = np.linalg.norm(along, axis=1)
+    return middles, outward * (lengths / np.where(sizes > 0.0, sizes, 1.0))[:, None]

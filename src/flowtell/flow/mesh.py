@@ -15,6 +15,7 @@ class Mesh:
 
     In 2D a face is an edge with its owner on the left. In 3D a face's points turn anticlockwise
     when seen from outside its owner. All that derives from these arrays is computed on first use.
+    On a curved surface the points are 3D, the cells polygons, and the faces their edges.
 
     Attributes:
         points: (n_points, dim), float64.
@@ -41,7 +42,7 @@ class Mesh:
 
     @classmethod
     def from_polygons(cls, points: Floats, offsets: Ints, polygon_points: Ints) -> "Mesh":
-        """Build a 2D mesh from polygons that may turn either way."""
+        """Build a 2D mesh from polygons that may turn either way, or a surface from 3D points."""
         points = np.ascontiguousarray(points, dtype=np.float64)
         edges, cells = topology.polygon_edges(
             points, np.asarray(offsets, dtype=np.int32), np.asarray(polygon_points, dtype=np.int32)
@@ -59,6 +60,10 @@ class Mesh:
     @property
     def dim(self) -> int:
         return self.points.shape[1]
+
+    @property
+    def is_surface(self) -> bool:
+        return self.dim == 3 and self.face_offsets[1] == 2
 
     @cached_property
     def n_cells(self) -> int:
@@ -114,11 +119,18 @@ class Mesh:
 
     @cached_property
     def _face_geometry(self) -> tuple[Floats, Floats]:
+        if self.is_surface:
+            ends = self.points[self.face_points.reshape(-1, 2)]
+            return geometry.surface_edge_geometry(ends, self.centers[self.owner])
         measure = geometry.edge_geometry if self.dim == 2 else geometry.polygon_geometry
         return measure(self.points, self.face_offsets, self.face_points)
 
     @cached_property
     def _cell_geometry(self) -> tuple[Floats, Floats]:
+        if self.is_surface:
+            offsets, faces = self.cell_faces
+            ends = self.points[self.face_points.reshape(-1, 2)[faces]]
+            return geometry.surface_cell_geometry(ends, offsets)
         return geometry.cell_geometry(
             *self._face_geometry, self.owner, self.neighbour, self.n_cells
         )

@@ -8,6 +8,7 @@ Signs are those of its Table 1, so that a steady flow has
 Products are expanded with div u = 0: advection, div(u u), is computed as (u . grad) u.
 """
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,14 +40,22 @@ def equation_terms(flow: Flow) -> "pd.DataFrame":
     return pd.DataFrame(term_values(flow), columns=names, copy=flow.terms is not None)
 
 
-def equation(turbulence: Turbulence) -> tuple[str, ...]:
+def equation(flow: Flow | Turbulence) -> tuple[str, ...]:
     """The terms of a flow's equation. A laminar flow has those of RANS, the last two being zero."""
-    return LES_TERMS if turbulence == "les" else RANS_TERMS
+    if isinstance(flow, Flow) and flow.terms is not None and flow.carried is not None:
+        return flow.carried
+    return LES_TERMS if getattr(flow, "turbulence", flow) == "les" else RANS_TERMS
 
 
-def term_names(turbulence: Turbulence, dim: int) -> list[str]:
+def term_names(flow: Flow | Turbulence, dim: int = 0) -> list[str]:
     """The names of the columns of `term_values`."""
-    return [f"{term}_{axis}" for term in equation(turbulence) for axis in "xyz"[:dim]]
+    dim = flow.dim if isinstance(flow, Flow) else dim
+    return [f"{term}_{axis}" for term in equation(flow) for axis in "xyz"[:dim]]
+
+
+def with_terms(flow: Flow) -> Flow:
+    """The flow carrying its terms and their names, which then outlast its mesh and its fields."""
+    return replace(flow, terms=term_values(flow), carried=equation(flow))
 
 
 def term_values(flow: Flow) -> Floats:

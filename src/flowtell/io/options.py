@@ -1,5 +1,7 @@
 """How a case is to be read, where it does not say."""
 
+from typing import Literal
+
 from pydantic import PositiveFloat
 
 from flowtell.base.options import Options
@@ -12,8 +14,9 @@ class ReadOptions(Options):
     nu: PositiveFloat | None = None
     rho: PositiveFloat | None = None
     fields: dict[str, str | tuple[str, ...]] | None = None
-    time: float | None = None
+    time: float | Literal["latest"] | None = None
     turbulence: Turbulence | None = None
+    equation: Literal["full", "paper"] | None = None
 
     def overridden(self, other: "ReadOptions") -> "ReadOptions":
         return self.model_copy(update=other.model_dump(exclude_none=True))

@@ -28,6 +28,7 @@ def read(
     fields: FieldMap | None = None,
     time: float | str | None = None,
     turbulence: str | None = None,
+    equation: str | None = None,
 ) -> Flow:
     """Read a solved flow. Nothing is written, and an option wins over what the case says.
 

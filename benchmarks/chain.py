@@ -19,11 +19,9 @@ from benchmarks import flows
 from benchmarks.morphing import airfoil_controls, dense_rbf, probe
 from benchmarks.terms import vtk_terms
 from benchmarks.timing import Comparison, timed
-from flowtell.features.averages import regional_averages
-from flowtell.features.clustered import ReferenceClusters
-from flowtell.features.experiments import CLUSTERED, EXPERIMENTS
+from flowtell.features.experiments import EXPERIMENTS, Experiment
 from flowtell.features.expert import expert_regions
-from flowtell.features.morphed import ReferenceRegions
+from flowtell.features.extractor import Extractor, settled
 from flowtell.features.preparation import prepare
 from flowtell.features.settings import FeatureSettings, Lines
 from flowtell.io.export import write_vtu
@@ -42,21 +40,15 @@ class Chain:
     """flowtell's way from a file to the features, as the pipelines go."""
 
     def __init__(self, reference, settings):
-        self.settings, sample = settings, prepare(reference)
-        self.clusters = ReferenceClusters.fit(sample, settings.clustering, seed=0)
-        self.regions = ReferenceRegions.lay(sample, settings, ["morphed"])
+        self.six = {n: settled(own, settings) for n, own in EXPERIMENTS.items() if n != "auto"}
+        sets = Experiment(regions=[name for own in self.six.values() for name in own.regions])
+        self.extractor = Extractor.fit(prepare(reference), sets, settings, seed=0)
+        _, self.clusters, self.regions = self.extractor.methods
 
     def features(self, path, **options):
-        settings = self.settings
-        sample = prepare(flowtell.read(path, **options))
-        averages = {
-            "expert": regional_averages(expert_regions(sample, settings.regions), sample.flow)
-        }
-        averages |= self.clusters.averages(sample, CLUSTERED)
-        averages |= self.regions.target.averages(sample)[0]
-        return {
-            name: own.row(averages, settings) for name, own in EXPERIMENTS.items() if name != "auto"
-        }
+        case = prepare(flowtell.read(path, **options), self.extractor.frame)
+        averages = self.extractor.measure(case).averages
+        return {name: own.row(averages) for name, own in self.six.items()}
 
 
 def _compare(name, build):
@@ -114,7 +106,7 @@ def _peers(path, case, reference, chain):
 
     controls, regions = (
         airfoil_controls(case.mesh, reference.mesh),
-        chain.regions.regions["morphed"],
+        chain.regions.laid["morphed"],
     )
     points = step("morph", lambda: dense_rbf(case.mesh.points, *controls))
     morphed, _ = step("morph", lambda: probe(grid, points, values, reference.centers, "cell_tree"))

@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 
 from flowtell.features.averages import regional_averages
 from flowtell.features.expert import expert_regions
-from flowtell.features.preparation import prepare
+from flowtell.features.preparation import Frame, prepare
 from flowtell.features.settings import Sections
 from flowtell.flow.terms import equation
 from flowtell.io.sample import sample_info
@@ -45,8 +45,8 @@ def solved(settings):
     with tempfile.TemporaryDirectory() as folder:
         flow = airway.solve(settings, Path(folder))
     landmarks = posed_landmarks(airway.patient)
-    sample = prepare(flow, landmarks=landmarks, frame=landmarks)
-    means = regional_averages(expert_regions(sample, {"section": SECTIONS}), sample.flow)
+    sample = prepare(flow, landmarks=landmarks, frame=Frame(landmarks=landmarks))
+    means = regional_averages(expert_regions(sample, {"section": SECTIONS}), sample)
     table = pd.DataFrame(means.values, columns=means.quantities)
     return {"cells": flow.mesh.n_cells, **flow.info, "means": table}
 

@@ -11,11 +11,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks.stored import data_folder, full_set, full_study
-from flowtell.features.averages import regional_averages
-from flowtell.features.clustered import ReferenceClusters
-from flowtell.features.experiments import EXPERIMENTS
-from flowtell.features.expert import expert_regions
-from flowtell.features.morphed import ReferenceRegions
+from flowtell.features.experiments import EXPERIMENTS, Experiment
+from flowtell.features.extractor import Extractor, settled
 from flowtell.features.preparation import prepare
 from flowtell.io.sample import load_sample
 from flowtell.simulation.airfoil.plan import plan
@@ -36,17 +33,15 @@ def by_experiment(preset):
     folder, settings = data_folder("full") / "roughness" / preset, full_study("airnaca").features
     paths = Parallel(-1)(delayed(run_job)(job, folder) for job in jobs)
     reference, *samples = (prepare(load_sample(path)) for path in sorted(paths))
-    clusters = ReferenceClusters.fit(reference, settings.clustering, seed=0)
-    target = ReferenceRegions.lay(reference, settings, ("morphed", "patches")).target
-    averages = [
-        clusters.averages(sample, ("propagated", "free"))
-        | target.averages(sample)[0]
-        | {"expert": regional_averages(expert_regions(sample, settings.regions, 1), sample.flow)}
-        for sample in samples
-    ]
+    known = {name: settled(experiment, settings) for name, experiment in EXPERIMENTS.items()}
+    sets = Experiment(
+        regions=[name for experiment in known.values() for name in experiment.regions]
+    )
+    measure = Extractor.fit(reference, sets, settings, seed=0).measure
+    averages = [measure(sample).averages for sample in samples]
     return {
-        name: roughness(pd.DataFrame([experiment.row(a, settings) for a in averages]).to_numpy())
-        for name, experiment in EXPERIMENTS.items()
+        name: roughness(pd.DataFrame([experiment.row(a) for a in averages]).to_numpy())
+        for name, experiment in known.items()
     }
 
 

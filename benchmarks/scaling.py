@@ -24,8 +24,10 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from benchmarks import flows
+from flowtell.execution import storage
 from flowtell.execution.executor import ExecutionSettings
-from flowtell.features.experiments import CLUSTERED, EXPERIMENTS, MORPHED
+from flowtell.features.experiments import EXPERIMENTS, Experiment
+from flowtell.features.preparation import Frame
 from flowtell.features.settings import FeatureSettings, Sections
 from flowtell.io.options import ReadOptions
 from flowtell.io.sample import save_sample
@@ -33,7 +35,6 @@ from flowtell.io.tables.landmarks import read_landmarks
 from flowtell.simulation import openfoam
 from flowtell.study import measuring
 from flowtell.study.conditions import source_of
-from flowtell.study.source import Frame
 from tests.projects import change, make_project
 
 CELLS = (20_000, 160_000, 1_280_000, 10_000_000)
@@ -46,6 +47,7 @@ SECTIONS = Sections(
     start="olfactory_start", end="olfactory_end", left="nostril_left", right="nostril_right"
 )
 NOSE = FeatureSettings(regions={"section": SECTIONS})
+STAGES = {"expert": "expert", "clusters": ["propagated", "free"], "morph": ["morphed", "patches"]}
 
 
 @click.command()
@@ -140,17 +142,17 @@ def _untangled(mesh):
 
 def _prepare(folder, source, frame):
     path = folder / "reference.npz"
-    measuring.prepare_reference(source, frame, NOSE.regions).save(path)
-    measuring.fit_clusters(path, NOSE.clustering, 0).save(folder / "clusters.npz")
-    measuring.lay_regions(path, NOSE, MORPHED, 1.0).save(folder / "regions.npz")
+    storage.save(measuring.prepare_reference(source, source, frame), path)
+    for stage, sets in STAGES.items():
+        storage.save(measuring.fit(path, Experiment(regions=sets), NOSE, 0), folder / stage)
     return {}
 
 
 def _measure(folder, source, frame):
     execution = ExecutionSettings(scratch=folder / "cache")
-    facts = measuring.survey(source, frame, NOSE.regions, execution).meta["facts"]
-    measuring.cluster(source, frame, {"": folder / "clusters.npz"}, CLUSTERED, execution)
-    measuring.morph(source, frame, {"": folder / "regions.npz"}, execution)
+    facts = measuring.survey(source, frame, execution)
+    for stage in STAGES:
+        measuring.measure(source, frame, {"": folder / stage}, execution)
     return {"cells": facts["cells"]}
 
 

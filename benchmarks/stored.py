@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from flowtell.execution.bundle import Bundle
+from flowtell.execution import storage
 from flowtell.models.scores import score
 from flowtell.models.training import fit_many
 from flowtell.project.configuration import ConfigLoader
@@ -43,7 +43,7 @@ class Stored:
         self.settings = settings.model_copy(
             update={"protocol": settings.protocols[-1], "other_splits": ()}
         )
-        self.study = Study.from_bundle(Bundle.load(self.data / f"03_primary/{name}/good_cases.npz"))
+        self.study = storage.load(self.data / f"03_primary/{name}/good_cases.npz", Study)
         order = pd.read_csv(ROOT / self.settings.labels, dtype=str)["case"]
         self.order = list(order[order.isin(self.study.scored.index)][skip:])
 

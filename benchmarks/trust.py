@@ -13,12 +13,12 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks.stored import data_folder, full_set
+from flowtell import load_model
 from flowtell.io.sample import load_sample, save_sample
 from flowtell.models.scores import all_right
 from flowtell.simulation.airfoil.plan import airfoil_of, job_for, plan
 from flowtell.simulation.airfoil.shapes import DEFECTS, Defect
 from flowtell.simulation.jobs import run_job
-from flowtell.study.model import Model
 
 EACH = 10
 N_ORDINARY = 60
@@ -81,9 +81,9 @@ def main(study, env, gmsh):
         labels = pd.read_csv(gmsh / "labels.csv", dtype={"case": str})[1:]
         cases["Gmsh"] = [gmsh / "runs" / name for name in labels["case"]], labels
 
-    model, rows = Model.load(data / "06_models" / study), {}
+    model, rows = load_model(data / "06_models" / study), {}
     for name, (paths, labels) in cases.items():
-        answers = model.predict({str(path): model.features(path) for path in paths})
+        answers = model.predict(list(paths))
         right = all_right(answers, labels.set_axis(answers.index), model.predictor.targets)
         flagged = answers["unlike_training"]
         rows[name] = len(paths), right.sum(), flagged.sum(), (right | flagged).sum()

@@ -7,9 +7,9 @@ import matplotlib as mpl
 import numpy as np
 
 import flowtell
-from flowtell.clustering.settings import ClusteringSettings
 from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.preparation import prepare
+from flowtell.features.settings import FeatureSettings
 from flowtell.reporting.canvas import drawing, png
 from flowtell.reporting.views import Scene
 
@@ -29,7 +29,7 @@ def main(out: Path) -> None:
             right: (nose, "The same in a synthetic nose"),
         }
         for axes, (sample, title) in panels.items():
-            labels = ReferenceClusters.fit(sample, ClusteringSettings(), seed=0).labels
+            labels = ReferenceClusters.fit(sample, FeatureSettings()).labels
             view = Scene(sample.flow.mesh).main()
             view.draw(axes, mpl.colormaps["tab10"](labels[view.cells]), sample.flow.dim == 2)
             axes.set_title(title)

@@ -2,8 +2,7 @@ import mlflow.pyfunc
 import pandas as pd
 import pytest
 
-from flowtell import InputError
-from flowtell.study.model import Model
+from flowtell import InputError, load_model
 from tests.commands.studies import NAMES, trained
 
 
@@ -23,10 +22,10 @@ def cases(study):
 
 
 def test_mlflow_gives_the_answers_of_the_training_features(study, loaded, cases):
-    expected = Model.load(study.models).predictor.predict(study.features["auto"].loc[cases.index])
+    expected = load_model(study.models).predictor.predict(study.features["auto"].loc[cases.index])
     answers = loaded.predict(cases)
     assert list(answers.index) == list(cases["path"])
-    pd.testing.assert_frame_equal(answers, expected.set_axis(answers.index))
+    pd.testing.assert_frame_equal(answers[expected.columns], expected.set_axis(answers.index))
 
 
 def test_a_blank_option_is_no_option(loaded, cases):

@@ -8,7 +8,6 @@ import time
 import threadpoolctl
 
 from flowtell import InputError
-from flowtell.execution.bundle import Bundle
 
 
 def write_process(path, seconds=0.0):
@@ -36,7 +35,7 @@ def fill_disk():
 def counted(value, log):
     with log.open("a") as file:
         file.write(f"{value}\n")
-    return Bundle({"value": value})
+    return {"value": value}
 
 
 def run_program(path):

@@ -120,6 +120,13 @@ def new(folder: Path, **arguments: Any) -> None:
 )
 @click.option("--conditions", type=_FILE, metavar="FILE", help="Or a table, a row per case.")
 @click.option("--landmarks", type=_FILE, metavar="FILE", help="A table: case, landmark, x, y, z.")
+@click.option(
+    "--trust",
+    "trusted",
+    multiple=True,
+    metavar="IMPORT.PATH",
+    help="Code of your own that the model may run. Repeatable.",
+)
 @reading_options
 def predict(**arguments: Any) -> None:
     """Apply a saved model to solver files. A study's folder of models means its `auto` model."""

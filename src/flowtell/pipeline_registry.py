@@ -1,25 +1,25 @@
 """The project's pipelines, generated from the studies in the active conf."""
 
 from pathlib import Path
+from typing import Any
 
 from kedro.framework.project import settings
 from kedro.pipeline import Pipeline
 from kedro.utils import find_kedro_project
 
-from flowtell.pipelines.clustering import pipeline as clustering
 from flowtell.pipelines.features import pipeline as features
 from flowtell.pipelines.modeling import pipeline as modeling
-from flowtell.pipelines.morphing import pipeline as morphing
 from flowtell.pipelines.preprocessing import pipeline as preprocessing
+from flowtell.pipelines.regions.pipeline import CLUSTERING, MORPHING
 from flowtell.pipelines.reporting import pipeline as reporting
 from flowtell.pipelines.simulation import pipeline as simulation
 from flowtell.project.configuration import ProjectContext
 from flowtell.project.parameters import Project
 
-STAGES = {
+STAGES: dict[str, Any] = {
     "preprocessing": preprocessing,
-    "clustering": clustering,
-    "morphing": morphing,
+    "clustering": CLUSTERING,
+    "morphing": MORPHING,
     "features": features,
     "modeling": modeling,
     "reporting": reporting,

@@ -1,5 +1,6 @@
 """MLflow's way into a saved model: `mlflow.pyfunc.load_model(folder).predict(cases)`."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import pandas as pd
 from flowtell.base.errors import InputError
 from flowtell.base.options import validated
 from flowtell.io.options import ReadOptions
-from flowtell.study.model import Model
+from flowtell.study.model import Model, NewCase, load_model
 
 Cases: TypeAlias = pd.DataFrame | Sequence[str | Path] | str | Path
 
@@ -28,15 +29,15 @@ class PathModel:
         The table's columns are `path`, the model's conditions, and optionally `landmarks`, each
         cell of which maps names to points, and any of `flowtell.read`'s options.
         """
-        rows, features = _rows(model_input), {}
+        rows, measured = _rows(model_input), {}
         # A condition may be called `time`, say, and is then no option of reading.
         keys = ReadOptions.model_fields.keys() - set(self.model.recipe.columns)
         for i, row in enumerate(rows):
             given = {key: row[key] for key in keys if pd.notna(row.get(key))}
             options = validated(ReadOptions, given, str(row["path"]))
-            marks = row["landmarks"] if pd.notna(row.get("landmarks")) else None
-            features[str(i)] = self.model.features(row["path"], row, marks, options)
-        answers = self.model.predict(features)
+            marks = row["landmarks"] if pd.notna(row.get("landmarks")) else {}
+            measured[str(i)] = self.model.measure(NewCase(row["path"], row, marks, options))
+        answers = self.model.answers(measured)
         return answers.set_axis(pd.Index([str(row["path"]) for row in rows], name="case"))
 
 
@@ -49,7 +50,7 @@ def _rows(cases: Cases) -> list[Any]:
 
 
 def _load_pyfunc(path: str) -> PathModel:
-    model = Model.load(path)
+    model = load_model(path, os.environ.get("FLOWTELL_TRUSTED", "").split(","))
     if model.caveat:
         warnings.warn(model.caveat, stacklevel=2)
     return PathModel(model)

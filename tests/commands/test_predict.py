@@ -8,13 +8,13 @@ import pytest
 
 import flowtell
 from flowtell.commands.predict import _in_words
-from flowtell.execution.bundle import Bundle
+from flowtell.execution import storage
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.models.targets import Target
-from flowtell.study.model import Model
 from tests.commands.studies import CLASS, NAMES, THIN, export, refuse, snapshot, succeed, trained
 from tests.io.writers import foam_case
 from tests.projects import DEMO, airfoil
+from tests.stored.models import features_of
 
 UNIT_SCALES = ("--condition", "speed=1", "--condition", "LENGTH=1", "--nu", 1.48e-5)
 
@@ -44,18 +44,18 @@ def test_names_stay_text_through_a_study(study):
 
 @pytest.mark.parametrize("experiment", EXPERIMENTS)
 def test_a_moved_model_computes_exactly_the_features_of_training(study, experiment):
-    model = Model.load(study.models / experiment)
+    model = flowtell.load_model(study.models / experiment)
     for name in NAMES[:3]:
-        features = pd.Series(model.features(study.case(name), study.labels.loc[name].to_dict()))
+        features = pd.Series(features_of(model, study.case(name), study.labels.loc[name].to_dict()))
         expected = study.features[experiment].loc[name]
         pd.testing.assert_series_equal(features, expected, check_exact=True, check_names=False)
 
 
 def test_speed_and_length_make_the_features_dimensionless(study, tmp_path):
-    model, rows = Model.load(study.models / "morph_fc"), []
+    model, rows = flowtell.load_model(study.models / "morph_fc"), []
     for length, speed in [(1, 1), (4, 0.5)]:
         nu = export("2415", tmp_path / "flow.vtu", length, speed)
-        rows.append(model.features(tmp_path, {"speed": speed, "length": length, "nu": nu}))
+        rows.append(features_of(model, tmp_path, {"speed": speed, "length": length, "nu": nu}))
     unit, scaled = pd.DataFrame(rows).drop(columns=["condition.Speed", "condition.length"]).values
     np.testing.assert_allclose(scaled, unit, rtol=1e-6, atol=1e-9)
     assert rows[1]["condition.length"] == 4
@@ -68,7 +68,9 @@ def test_a_table_gives_each_case_its_own_conditions(study, tmp_path):
         "predict", study.models, pattern, "--conditions", study.labels_file, "--out", out
     )
     answers = pd.read_csv(out, index_col="case").loc[[str(study.case(name)) for name in NAMES]]
-    expected = Model.load(study.models).predictor.predict(study.features["auto"].loc[NAMES])
+    expected = flowtell.load_model(study.models).predictor.predict(
+        study.features["auto"].loc[NAMES]
+    )
     np.testing.assert_allclose(answers["t/c"], expected["t/c"], rtol=1e-9)
     assert list(answers[CLASS]) == ["'=thick" if c != THIN else THIN for c in expected[CLASS]]
     assert all(text in printed for text in [*NAMES, CLASS, THIN])
@@ -123,8 +125,8 @@ def test_answers_never_overwrite_a_case_or_the_model(study):
 
 
 def test_a_model_of_other_feature_code_says_so(study, tmp_path):
-    bundle, case = Bundle.load(study.models / "hc/model.npz"), (airfoil(), *UNIT_SCALES)
-    Bundle(bundle.meta | {"code": "older"}, bundle.arrays).save(tmp_path / "model.npz")
+    stored, case = storage.load(study.models / "hc/model.npz"), (airfoil(), *UNIT_SCALES)
+    storage.save(stored | {"code": "older"}, tmp_path / "model.npz")
     assert "another release" in succeed("predict", tmp_path, *case)
     assert "another release" not in succeed("predict", study.models / "hc", *case)
 
@@ -134,7 +136,7 @@ def test_a_path_that_is_no_model_is_refused(study, tmp_path):
     shutil.copytree(study.models / "hc", tmp_path / "data/06_models/wings/hc")
     assert f"{tmp_path}/data/06_models/wings/hc" in refuse("predict", tmp_path, airfoil())
     assert "damaged" in refuse("predict", study.labels_file, airfoil())
-    Bundle({"other": 1}).save(tmp_path / "other.npz")
+    storage.save({"other": 1}, tmp_path / "other.npz")
     assert "not a flowtell model" in refuse("predict", tmp_path / "other.npz", airfoil())
 
 

@@ -21,7 +21,7 @@ def test_only_new_fingerprints_are_computed_and_old_ones_go(tmp_path):
     tasks(log, a=1, b=2, c=3).run(folder)
     tasks(log, a=1, b=4).run(folder)
     assert sorted(log.read_text().split()) == ["1", "2", "3", "4"]
-    assert {n: r.meta["value"] for n, r in Results.open(folder).items()} == {"a": 1, "b": 4}
+    assert {n: r["value"] for n, r in Results.open(folder).items()} == {"a": 1, "b": 4}
     assert sorted(path.name for path in folder.iterdir()) == ["manifest.json", "v1.npz", "v4.npz"]
 
 

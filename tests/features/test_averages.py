@@ -5,8 +5,14 @@ import pytest
 
 from flowtell import equation_terms
 from flowtell.features.averages import regional_averages
+from flowtell.features.preparation import prepare
 from flowtell.features.regions import Regions
 from tests import meshes
+
+
+def as_it_is(flow):
+    """With its own level of pressure."""
+    return replace(prepare(flow), flow=flow)
 
 
 def random_regions(flow):
@@ -18,7 +24,7 @@ def random_regions(flow):
 def test_the_average_of_a_constant_is_that_constant(builder):
     flow = meshes.smooth_flow(builder())
     flow = replace(flow, fields=flow.fields | {"p": np.full(flow.mesh.n_cells, 7.0)})
-    row = regional_averages(random_regions(flow)[1], flow).row(["p"])
+    row = regional_averages(random_regions(flow)[1], as_it_is(flow)).row(["p"])
     assert [row["a.p"], row["b.p"], row["c.p"]] == pytest.approx([7, 7, 7])
 
 
@@ -31,7 +37,7 @@ def test_each_quantity_follows_equation_6():
         nut=flow.fields["nut"],
         centroid_x=flow.centers[:, 0],
     )[labels == 1]
-    row = regional_averages(regions, flow).row([*cells, "volume"])
+    row = regional_averages(regions, as_it_is(flow)).row([*cells, "volume"])
     weights = flow.volumes[labels == 1]
     assert row["b.volume"] == pytest.approx(weights.sum())
     for name, values in cells.items():
@@ -40,4 +46,4 @@ def test_each_quantity_follows_equation_6():
 
 def test_an_empty_region_is_missing_not_zero():
     flow = meshes.smooth_flow(meshes.triangles())
-    assert np.isnan(regional_averages(random_regions(flow)[1], flow).values[3]).all()
+    assert np.isnan(regional_averages(random_regions(flow)[1], as_it_is(flow)).values[3]).all()

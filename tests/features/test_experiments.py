@@ -1,11 +1,8 @@
 import pytest
 
 import flowtell
-from flowtell.features.averages import regional_averages
-from flowtell.features.clustered import ReferenceClusters
-from flowtell.features.experiments import CLUSTERED, EXPERIMENTS, MORPHED
-from flowtell.features.expert import expert_regions
-from flowtell.features.morphed import ReferenceRegions
+from flowtell.features.experiments import EXPERIMENTS
+from flowtell.features.extractor import Extractor
 from flowtell.features.preparation import prepare
 from flowtell.features.settings import FeatureSettings, Lines
 from tests.projects import airfoil
@@ -16,11 +13,11 @@ SETTINGS = FeatureSettings(regions={"line": Lines()})
 @pytest.fixture(scope="module")
 def rows():
     """Each experiment's features of the reference itself."""
-    sample = prepare(flowtell.read(airfoil()))
-    averages = {"expert": regional_averages(expert_regions(sample, SETTINGS.regions), sample.flow)}
-    averages |= ReferenceClusters.fit(sample, SETTINGS.clustering, 0).averages(sample, CLUSTERED)
-    averages |= ReferenceRegions.lay(sample, SETTINGS, MORPHED).target.averages(sample)[0]
-    return {name: experiment.row(averages, SETTINGS) for name, experiment in EXPERIMENTS.items()}
+    reference = prepare(flowtell.read(airfoil()))
+    return {
+        name: Extractor.fit(reference, experiment, SETTINGS, 0)(reference)
+        for name, experiment in EXPERIMENTS.items()
+    }
 
 
 def quantities(row):

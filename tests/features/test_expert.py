@@ -4,7 +4,7 @@ import pytest
 import flowtell
 from flowtell.features.cuts import section_cells, split_by_side
 from flowtell.features.expert import expert_regions
-from flowtell.features.preparation import prepare
+from flowtell.features.preparation import Frame, prepare
 from flowtell.features.settings import Box, Lines, Sections, Segment, WallBands
 from tests import meshes
 from tests.projects import airfoil
@@ -47,7 +47,7 @@ def test_the_papers_lines_give_24_filled_regions_on_a_coarse_airfoil():
 def test_sections_between_landmarks_are_split_by_side():
     marks = {"a": (0.1, 0.5, 0.5), "b": (0.9, 0.5, 0.5), "l": (0, 1, 0.5), "r": (0, 0, 0.5)}
     spec = Sections(start="a", end="b", count=2, left="l", right="r")
-    found = members(meshes.hexahedra(4), spec, landmarks=marks, frame=marks)
+    found = members(meshes.hexahedra(4), spec, landmarks=marks, frame=Frame(landmarks=marks))
     assert list(found) == ["r1_left", "r1_right", "r2_left", "r2_right"]
     assert [len(centers) for centers in found.values()] == [8] * 4
     np.testing.assert_allclose(found["r1_left"].mean(axis=0), [0.125, 0.75, 0.5])

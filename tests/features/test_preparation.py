@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from flowtell import InputError
 from flowtell.features.cell_filter import kept_cells
-from flowtell.features.preparation import prepare
+from flowtell.features.preparation import Frame, prepare
 from flowtell.features.settings import CellFilter
 from tests import meshes
 
@@ -24,7 +24,9 @@ def test_landmarks_undo_a_pose():
     flow = meshes.smooth_flow(meshes.tetrahedra(), "les")
     rotation, shift = Rotation.random(rng=0).as_matrix(), np.array([3.0, -1.0, 2.0])
     posed = {name: rotation @ point + shift for name, point in MARKS.items()}
-    sample = prepare(flow.transformed(rotation, shift), landmarks=posed, frame=MARKS)
+    sample = prepare(
+        flow.transformed(rotation, shift), landmarks=posed, frame=Frame(landmarks=MARKS)
+    )
     assert_same(sample, prepare(flow))
     np.testing.assert_allclose(sample.landmarks["d"], MARKS["d"], atol=1e-12)
 
@@ -49,7 +51,9 @@ def test_similar_flows_are_the_same_once_dimensionless():
 )
 def test_wrong_landmarks_are_named(marks, message):
     with pytest.raises(InputError, match=message):
-        prepare(meshes.smooth_flow(meshes.hexahedra()), landmarks=marks, frame=MARKS)
+        prepare(
+            meshes.smooth_flow(meshes.hexahedra()), landmarks=marks, frame=Frame(landmarks=MARKS)
+        )
 
 
 def test_the_filter_keeps_a_share_of_the_volume_or_the_cells_above_a_size():

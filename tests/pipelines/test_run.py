@@ -122,7 +122,9 @@ def test_only_a_changed_or_added_case_is_measured_again(small):
     shutil.copy(airfoil(added), small / "runs")
     (small / "runs" / f"{removed}.flow").unlink()
     labels.drop([removed, spare]).to_csv(small / "labels.csv")
-    assert measure(small) == {"surveys": 2, "cluster_averages": 2, "morph_averages": 2}
+    assert measure(small) == dict.fromkeys(
+        ["surveys", "expert_averages", "cluster_averages", "morph_averages"], 2
+    )
     new = features(small, "hc").loc["0012"]
     assert set(new.index) ^ set(old.index) == {removed, added}
     assert not new.loc[changed].equals(old.loc[changed])

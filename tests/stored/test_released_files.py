@@ -8,11 +8,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from flowtell import InputError
+from flowtell import InputError, load_model
 from flowtell.datasets.tables import FeaturesDataset
-from flowtell.execution.bundle import Bundle
-from flowtell.study.model import Model
+from flowtell.execution import storage
+from flowtell.study.migration import migrated
 from tests.projects import airfoil
+from tests.stored.models import features_of
 
 STORED = Path(__file__).parent / "version-1"
 
@@ -21,8 +22,8 @@ STORED = Path(__file__).parent / "version-1"
 def test_a_model_gives_the_answers_that_it_gave(experiment):
     then = pd.read_csv(STORED / "answers.csv", dtype={"case": str}, index_col="case")
     then = then[then.pop("experiment") == experiment]
-    model = Model.load(STORED / f"{experiment}.npz")
-    now = model.predict({case: model.features(airfoil(case)) for case in then.index})
+    model = load_model(STORED / f"{experiment}.npz")
+    now = model.predict({case: airfoil(case) for case in then.index})[then.columns]
     # A case's own mixture may settle on another optimum where a processor rounds differently.
     if experiment == "free_cr_fc":
         now, then = (answers[["thickness"]] for answers in (now, then))
@@ -32,7 +33,7 @@ def test_a_model_gives_the_answers_that_it_gave(experiment):
 
 def test_features_open_and_are_still_those_of_their_flows():
     table = FeaturesDataset(filepath=str(STORED / "hc.parquet")).load()
-    now = Model.load(STORED / "hc.npz").features(airfoil("0012"))
+    now = features_of(load_model(STORED / "hc.npz"), airfoil("0012"))
     assert table.shape == (25, 48)
     assert table.loc["0012", "0012"].to_dict() == pytest.approx(now)
 
@@ -46,8 +47,8 @@ def test_newer_features_are_refused(tmp_path):
 
 
 def test_a_newer_predictor_is_refused(tmp_path):
-    bundle = Bundle.load(STORED / "hc.npz")
-    bundle.meta["parts"]["predictor"]["format"] += 1
-    bundle.save(tmp_path / "model.npz")
-    with pytest.raises(InputError, match=r"model\.npz.*format 2.*Upgrade"):
-        Model.load(tmp_path)
+    stored = migrated(storage.load(STORED / "hc.npz"))
+    stored["predictor"][0]["format"] = 99
+    storage.save(stored, tmp_path / "model.npz")
+    with pytest.raises(InputError, match=r"model\.npz.*format 99.*Upgrade"):
+        load_model(tmp_path)

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from flowtell import InputError
+from flowtell.execution import storage
 from flowtell.study.cases import Study, list_cases
 from flowtell.study.settings import StudySettings
 from flowtell.study.trainings import FINAL, plan_trainings
@@ -40,7 +41,7 @@ def test_a_study_survives_being_stored(tmp_path):
     study = list_cases(settings_for(tmp_path, patients(), conditions=["speed"], speed="speed"))
     assert study.cases["p2_3"].conditions == {"speed": 3.0}
     assert study.cases["p2_3"].source.speed == 3.0
-    assert Study.from_bundle(study.to_bundle()) == study
+    assert storage.rebuilt(Study, storage.joined(*storage.split(study))) == study
 
 
 @pytest.mark.parametrize(

@@ -5,19 +5,19 @@ import pytest
 
 import flowtell
 from flowtell.execution.executor import ExecutionSettings
-from flowtell.features.settings import CellFilter
+from flowtell.features.preparation import Frame
 from flowtell.io.options import ReadOptions
 from flowtell.io.sample import save_sample
 from flowtell.study import measuring
 from flowtell.study.screening import require_distinct, unconverged
-from flowtell.study.source import Frame, Source
+from flowtell.study.source import Source
 from tests import meshes
 from tests.projects import airfoil, airfoil_labels
 
 
 def facts(path):
-    source, frame = Source(str(path), ReadOptions()), Frame(CellFilter(), {}, 1.0)
-    return measuring.survey(source, frame, {}, ExecutionSettings()).meta["facts"]
+    source, frame = Source(str(path), ReadOptions()), Frame()
+    return measuring.survey(source, frame, ExecutionSettings())
 
 
 @pytest.fixture(scope="module")

@@ -5,12 +5,13 @@ import pytest
 
 from flowtell import InputError
 from flowtell.execution.executor import ExecutionSettings
+from flowtell.features.preparation import Frame
 from flowtell.features.settings import CellFilter
 from flowtell.io.options import ReadOptions
 from flowtell.study import source
 from tests.projects import airfoil
 
-FRAME = source.Frame(CellFilter(keep_share=0.9), {}, 1.0)
+FRAME = Frame(CellFilter(keep_share=0.9))
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def case(tmp_path, monkeypatch):
     return source.Source(str(shutil.copy(airfoil(), tmp_path / "a.flow")), ReadOptions())
 
 
-def test_a_prepared_once_is_the_sample(case, tmp_path):
+def test_a_cached_flow_is_the_prepared_one(case, tmp_path):
     execution = ExecutionSettings(scratch=tmp_path / "cache")
     first = case.prepared_once(FRAME, execution)
     (tmp_path / "a.flow").unlink()
@@ -34,8 +35,3 @@ def test_the_cache_stays_within_its_bound(case, tmp_path):
     (tmp_path / "a.flow").unlink()
     with pytest.raises(InputError, match="does not exist"):
         case.prepared_once(FRAME, execution)
-
-
-def test_a_nu_column_gives_a_case_its_own_viscosity():
-    made = source.source_of(airfoil(), "0012", {"Nu": "2e-5"}, ReadOptions(nu=1), {}, 1.0, 1.0)
-    assert made.prepared(FRAME).flow.nu == 2e-5

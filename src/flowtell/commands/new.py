@@ -1,26 +1,20 @@
 """`flowtell new`: a small Kedro project that uses the installed package."""
 
-import json
 import os
 import re
 import shlex
-import shutil
 from fnmatch import fnmatch
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from flowtell.base.errors import InputError
 from flowtell.base.options import validated
 from flowtell.base.terminal import say
 from flowtell.commands.defaults import Defaults, Request, choose_defaults
 from flowtell.commands.outputs import require_outside
+from flowtell.commands.skeleton import write_paper_project, write_project
 from flowtell.study.cases import Study, list_cases
 from flowtell.study.settings import StudySettings
 
-_PAPER_CONF = Path(__file__).parent.parent / "templates" / "project" / "conf"
 # Kedro takes these for patterns in a project's path.
 _SPECIAL = re.compile(r"[*?[{}]")
 
@@ -38,8 +32,7 @@ def new_project(folder: Path, request: Request) -> None:
     if request.cases is None:
         if request != Request():
             raise InputError("Those options describe your own study. Give its --cases 'GLOB' too.")
-        _write_skeleton(folder)
-        shutil.copytree(_PAPER_CONF, folder / "conf", dirs_exist_ok=True)
+        write_paper_project(folder)
         say(f"Made {folder}, with the paper's four studies. With OpenFOAM on PATH, next:", "bold")
         say(f"  {enter} && kedro run --pipelines simulation && kedro run")
         return
@@ -49,8 +42,7 @@ def new_project(folder: Path, request: Request) -> None:
     study = list_cases(settings)
     require_outside(folder, (Path(case.source.path) for case in study.cases.values()))
     _require_unmatched(folder, defaults)
-    _write_skeleton(folder)
-    _render("parameters.yml.jinja", folder / "conf/base/parameters.yml", **vars(defaults))
+    write_project(folder, defaults.name, defaults.settings)
     _report(defaults, settings, study, folder)
     say(f"\nEdit conf/base/parameters.yml if you disagree. Next:\n  {enter} && kedro run")
 
@@ -61,32 +53,6 @@ def _require_unmatched(folder: Path, defaults: Defaults) -> None:
     output = folder.resolve() / "data/08_reporting" / defaults.name / "regions.vtu"
     if "**" in pattern and fnmatch(str(output), pattern):
         raise InputError(f"{pattern} would match {folder}'s own files. Choose a place outside it.")
-
-
-def _write_skeleton(folder: Path) -> None:
-    for environment in ("base", "local"):
-        (folder / "conf" / environment).mkdir(parents=True, exist_ok=True)
-    (folder / "conf/local/.gitkeep").touch()
-    (folder / ".telemetry").write_text("consent: false\n")
-    (folder / ".gitignore").write_text("/data/\n/.viz/\n")
-    shutil.copyfile(_PAPER_CONF / "logging.yml", folder / "conf/logging.yml")
-    _render("pyproject.toml.jinja", folder / "pyproject.toml", kedro=version("kedro"))
-
-
-def _render(template: str, path: Path, **values: Any) -> None:
-    environment = Environment(
-        loader=PackageLoader("flowtell"), undefined=StrictUndefined, keep_trailing_newline=True
-    )
-    environment.filters["yaml"] = _yaml
-    path.write_text(environment.get_template(template).render(**values), encoding="utf-8")
-
-
-def _yaml(value: Any) -> str:
-    """JSON is YAML that leaves no doubt about what is text. Kedro would expand a `${` in it."""
-    if isinstance(value, dict):
-        pairs = (f"{json.dumps(key, ensure_ascii=False)}: {_yaml(v)}" for key, v in value.items())
-        return f"{{{', '.join(pairs)}}}"
-    return json.dumps(value, ensure_ascii=False).replace("${", r"\\${")
 
 
 def _scale(scale: float | str) -> str:

@@ -1,18 +1,18 @@
 """Looking at a few of a user's cases, but not their labels, to choose a reference."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError
 from flowtell.features.morphed import ReferenceRegions
-from flowtell.features.preparation import PreparedFlow
-from flowtell.features.settings import CellFilter, FeatureSettings
+from flowtell.features.preparation import Frame, PreparedFlow
+from flowtell.features.settings import FeatureSettings
 from flowtell.features.walls import Walls
 from flowtell.morphing.curves.outline import find_body
-from flowtell.study.source import Frame, Source
+from flowtell.study.source import Source
 
 _MOST_CASES = 15
 _MOST_CELLS = 3_000_000
@@ -50,9 +50,9 @@ def look_at_cases(
         references += [name for name in [*ranked, *sources] if groups.get(name) not in taken][:1]
 
     source = sources[first]
-    frame = source.as_frame(CellFilter())
+    frame = source.as_frame(FeatureSettings())
     reference = source.prepared(frame)
-    frame = replace(frame, kind=(reference.flow.dim, reference.flow.turbulence))
+    frame = reference.frame
     chord = _chord(reference)
     size = np.linalg.norm(chord[1] - chord[0]) if chord else Walls(reference.flow.mesh).size
     return Geometry(
@@ -68,7 +68,7 @@ def _by_typicality(sources: Mapping[str, Source]) -> list[str]:
     names, traits, kinds, cells, errors = list(sources), {}, {}, 0, []
     for index in np.random.default_rng(0).permutation(len(names))[:_MOST_CASES]:
         try:
-            sample = sources[names[index]].prepared(Frame(CellFilter(), {}, 1.0))
+            sample = sources[names[index]].prepared(Frame())
         except InputError as error:
             errors.append(error)
             continue
@@ -114,7 +114,7 @@ def _morph_refusal(reference: PreparedFlow, others: list[Source], frame: Frame) 
     if not reference.landmarks and not Walls(reference.flow.mesh).immersed:
         return "it needs one body in the flow, or --landmarks"
     try:
-        regions = ReferenceRegions.lay(reference, FeatureSettings(), ["patches"])
+        regions = ReferenceRegions.fit(reference, FeatureSettings(), ["patches"])
     except InputError as error:
         return str(error)
     errors = []

@@ -1,22 +1,22 @@
-"""One object, stored as a bundle."""
+"""One object, stored as JSON and arrays."""
 
 from typing import Any
 
 from kedro.utils import load_obj
 
 from flowtell.datasets.files import LocalDataset
-from flowtell.execution.bundle import Bundle
+from flowtell.execution import storage
 
 
 class BundleDataset(LocalDataset):
-    """An instance of the class that `holds` names, which has `to_bundle` and `from_bundle`."""
+    """An instance of the class that `holds` names."""
 
     def __init__(self, filepath: str, holds: str, metadata: dict[str, Any] | None = None) -> None:
         super().__init__(filepath, metadata=metadata)
         self._holds = holds
 
     def load(self) -> Any:
-        return load_obj(self._holds).from_bundle(Bundle.load(self.path))
+        return storage.load(self.path, load_obj(self._holds))
 
     def save(self, data: Any) -> None:
-        data.to_bundle().save(self.path)
+        storage.save(data, self.path)

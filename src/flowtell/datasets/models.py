@@ -5,10 +5,10 @@ from pathlib import Path
 import yaml
 
 from flowtell.datasets.files import LocalDataset
+from flowtell.execution import storage
 from flowtell.execution.atomic import replacing
-from flowtell.execution.bundle import Bundle
 from flowtell.project import tracking
-from flowtell.study.model import MODEL_FILE
+from flowtell.study.model import MODEL_FILE, StoredModel
 
 _MLFLOW_HEADER = {
     "flavors": {"python_function": {"loader_module": "flowtell.pyfunc", "data": MODEL_FILE}}
@@ -21,10 +21,10 @@ class ModelDataset(LocalDataset):
     def load(self) -> Path:
         return self.path
 
-    def save(self, data: Bundle) -> None:
+    def save(self, data: StoredModel) -> None:
         with replacing(self.path / "MLmodel") as scratch:
             scratch.write_text(yaml.safe_dump(_MLFLOW_HEADER))
-        data.save(self.path / MODEL_FILE)
+        storage.save(data, self.path / MODEL_FILE)
 
 
 class RunsDataset(LocalDataset):

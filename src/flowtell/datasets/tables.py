@@ -6,7 +6,7 @@ import pandas as pd
 from kedro_datasets.pandas import CSVDataset, ParquetDataset
 
 from flowtell.execution.atomic import replacing
-from flowtell.execution.bundle import require_version
+from flowtell.execution.storage import require_version
 from flowtell.io.tables.files import write_csv
 
 FEATURES_VERSION = 1

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from flowtell.base.errors import InputError
+from flowtell.execution import storage
 from flowtell.execution.atomic import replacing
-from flowtell.execution.bundle import Bundle
 from flowtell.execution.executor import ExecutionSettings, run_all
 
 _MANIFEST = "manifest.json"
@@ -20,7 +20,7 @@ class Task:
     """A result not yet computed. Its fingerprint covers everything that `compute` depends on."""
 
     fingerprint: str
-    compute: Callable[[], Bundle]
+    compute: Callable[[], Any]
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ class Tasks:
 
 
 @dataclass(frozen=True, eq=False)
-class Results(Mapping[str, Bundle]):
-    """The finished tasks' bundles by name, each read when it is asked for."""
+class Results(Mapping[str, Any]):
+    """The finished tasks' results by name, as plain containers, each read when it is asked for."""
 
     folder: Path
     fingerprints: dict[str, str]
@@ -83,12 +83,16 @@ class Results(Mapping[str, Bundle]):
     def paths(self) -> dict[str, Path]:
         return {name: self.path(name) for name in self}
 
-    def meta(self, name: str) -> dict[str, Any]:
+    def meta(self, name: str) -> Any:
         """A result's JSON values, without reading its arrays."""
-        return Bundle.load(self.path(name), with_arrays=False).meta
+        return storage.load(self.path(name), with_arrays=False)
 
-    def __getitem__(self, name: str) -> Bundle:
-        return Bundle.load(self.path(name))
+    def load(self, name: str, kind: Any) -> Any:
+        """A result as the type that was computed."""
+        return storage.load(self.path(name), kind)
+
+    def __getitem__(self, name: str) -> Any:
+        return storage.load(self.path(name))
 
     def __contains__(self, name: object) -> bool:
         return name in self.fingerprints
@@ -100,5 +104,5 @@ class Results(Mapping[str, Bundle]):
         return len(self.fingerprints)
 
 
-def _store(compute: Callable[[], Bundle], path: Path) -> None:
-    compute().save(path)
+def _store(compute: Callable[[], Any], path: Path) -> None:
+    storage.save(compute(), path)

@@ -1,70 +1,81 @@
-"""Regional averages (equation 6) of the quantities in Table 1."""
+"""Regional averages (equation 6) of the quantities in Table 1, and of any other field."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from flowtell.base.arrays import Floats
-from flowtell.execution.bundle import Bundle
+from flowtell.base.errors import InputError
+from flowtell.features.preparation import Frame, PreparedFlow
 from flowtell.features.regions import Regions
-from flowtell.flow.flow import Flow, Turbulence
-from flowtell.flow.terms import term_names, term_values
+from flowtell.flow.terms import term_values
 
 
 @dataclass(frozen=True, eq=False)
 class Averages:
-    """A number for each region and quantity; NaN throughout an empty region."""
+    """A number for each region and quantity; NaN throughout an empty region.
+
+    Attributes:
+        groups: Names that stand for several quantities: a vector's, `table_1` and `flow`.
+    """
 
     regions: tuple[str, ...]
     quantities: tuple[str, ...]
     values: Floats
+    groups: dict[str, tuple[str, ...]]
 
-    def row(self, quantities: Sequence[str]) -> dict[str, float]:
-        """These quantities as one row of features, named `<region>.<quantity>`."""
+    def row(self, wanted: Sequence[str]) -> dict[str, float]:
+        """These quantities or groups as one row of features, named `<region>.<quantity>`."""
+        quantities = [q for name in wanted for q in self.groups.get(name, [name])]
+        if unknown := [name for name in quantities if name not in self.quantities]:
+            known = ", ".join(dict.fromkeys([*self.groups, "hand_crafted"]))
+            raise InputError(f"No quantities are named {unknown[0]!r}. There are: {known}.")
         names = [f"{region}.{quantity}" for region in self.regions for quantity in quantities]
         columns = [self.quantities.index(quantity) for quantity in quantities]
         return dict(zip(names, self.values[:, columns].ravel().tolist(), strict=True))
 
-    def to_bundle(self) -> Bundle:
-        meta = {"regions": self.regions, "quantities": self.quantities}
-        return Bundle(meta, {"values": self.values})
 
-    @classmethod
-    def from_bundle(cls, bundle: Bundle) -> "Averages":
-        meta = bundle.meta
-        return cls(tuple(meta["regions"]), tuple(meta["quantities"]), bundle.arrays["values"])
-
-
-def regional_averages(regions: Regions, flow: Flow) -> Averages:
-    """Table 1 and the mean speed, over regions of the flow's own mesh."""
-    return average(regions, flow.fields, term_values(flow), flow.centers, flow.turbulence)
+def regional_averages(regions: Regions, case: PreparedFlow) -> Averages:
+    """Every quantity's averages over regions of the case's own mesh."""
+    flow = case.flow
+    return average(regions, flow.fields, term_values(flow), flow.centers, case.frame)
 
 
 def average(
-    regions: Regions,
-    fields: Mapping[str, Floats],
-    terms: Floats,
-    centers: Floats,
-    turbulence: Turbulence,
+    regions: Regions, fields: Mapping[str, Floats], terms: Floats, centers: Floats, frame: Frame
 ) -> Averages:
-    """Table 1 and the mean speed, from values on the cells that the regions' weights span."""
-    dim = centers.shape[1]
-    axes = "xyz"[:dim]
-    velocity = fields["U"]
-    blocks = {
-        tuple(f"U_{axis}" for axis in axes): velocity,
-        ("speed",): np.sqrt(np.einsum("ij,ij->i", velocity, velocity)),
-        ("p",): fields["p"],
-        ("nut",): fields["nut"],
-        tuple(term_names(turbulence, dim)): terms,
-        tuple(f"centroid_{axis}" for axis in axes): centers,
+    """Every quantity's averages, from values on the cells that the regions' weights span."""
+    dim, weights = centers.shape[1], regions.weights
+    speed = np.sqrt(np.einsum("ij,ij->i", fields["U"], fields["U"]))
+    solved = {"U": fields["U"], "speed": speed} | {
+        n: fields[n] for n in ("p", "nut") if n in fields
     }
-    volumes = regions.weights.sum(axis=1)
+    volumes = weights.sum(axis=1)
     volumes[volumes == 0] = np.nan
-    sums = np.column_stack([regions.weights @ block for block in blocks.values()])
+    sums = {name: weights @ values for name, values in solved.items()}
+    sums |= zip(frame.terms, np.hsplit(weights @ terms, len(frame.terms)), strict=True)
+    paper = [name for name in sums if name != "speed"]
+    sums |= {name: weights @ fields[name].reshape(len(speed), -1) for name in frame.others}
+    # Labels often describe geometry, which centroids and volumes would simply give away.
+    sets = {"table_1": [*paper, "centroid", "volume"], "flow": list(sums)}
+    sums |= {"centroid": weights @ centers}
+
+    groups = {name: _components(name, values, dim) for name, values in sums.items()}
+    groups["volume"] = ("volume",)
     return Averages(
         regions.names,
-        (*(name for names in blocks for name in names), "volume"),
-        np.column_stack([sums / volumes[:, None], volumes]),
+        tuple(chain(*groups.values())),
+        np.column_stack([np.column_stack([*sums.values()]) / volumes[:, None], volumes]),
+        {name: tuple(chain(*map(groups.__getitem__, own))) for name, own in sets.items()} | groups,
     )
+
+
+def _components(name: str, values: Floats, dim: int) -> tuple[str, ...]:
+    """A quantity's columns. A dot would be taken for the end of a region's name."""
+    name, count, axes = name.replace(".", "_"), values[0].size, "xyz"[:dim]
+    suffixes = {dim: list(axes), dim**2: [a + b for a in axes for b in axes]}
+    if count == 1:
+        return (name,)
+    return tuple(f"{name}_{suffix}" for suffix in suffixes.get(count, range(count)))

@@ -1,70 +1,39 @@
-"""The experiments of Table 3, and `auto`: which regions, which quantities, which model."""
+"""An experiment is data: which regions, which quantities, which model."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
 
-from flowtell.base.errors import InputError
+import yaml
+from pydantic import BeforeValidator, Field
+
+from flowtell.base.options import Options
+from flowtell.base.plugins import Plugin
 from flowtell.features.averages import Averages
-from flowtell.features.settings import FeatureSettings
+from flowtell.models.settings import ModelKind
 
-RegionKind = Literal["expert", "propagated", "free", "morphed", "patches"]
-CLUSTERED: tuple[RegionKind, ...] = ("propagated", "free")
-MORPHED: tuple[RegionKind, ...] = ("morphed", "patches")
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 
 
-@dataclass(frozen=True)
-class Experiment:
-    """Regions + features + model."""
+class Experiment(Options):
+    """One entry under `experiments`; docs/extending.md describes each setting."""
 
-    regions: tuple[RegionKind, ...]
-    features: Literal["hand_crafted", "table_1", "flow"]
-    model: str
-    summary: str
+    regions: Names = Field(min_length=1)
+    optional: Names = ()
+    quantities: Names = Field(("flow",), min_length=1)
+    model: ModelKind | Plugin = "auto"
+    summary: str = ""
 
-    def region_kinds(self, settings: FeatureSettings) -> tuple[RegionKind, ...]:
-        """The regions that it uses here: `auto` does without patches where nothing morphs."""
-        return tuple(kind for kind in self.regions if settings.morph or kind != "patches")
-
-    def row(self, averages: Mapping[str, Averages], settings: FeatureSettings) -> dict[str, float]:
-        """One case's features, from its averages over each kind of region."""
+    def row(self, averages: Mapping[str, Averages]) -> dict[str, float]:
+        """One case's features. A set whose regions' names are taken puts its own before them."""
         row: dict[str, float] = {}
-        for kind in self.region_kinds(settings):
-            row |= averages[kind].row(quantities_for(self.features, averages[kind], settings))
+        for name in self.regions:
+            own = averages[name].row(self.quantities)
+            row |= own if row.keys().isdisjoint(own) else {f"{name}_{k}": own[k] for k in own}
         return row
 
 
-def quantities_for(features: str, averages: Averages, settings: FeatureSettings) -> Sequence[str]:
-    """Which of the averaged quantities make a set of features."""
-    if features == "hand_crafted":
-        return settings.hand_crafted
-    # Labels often describe geometry, which centroids and volumes would simply give away.
-    left_out = {"flow": ("centroid_", "volume"), "table_1": ("speed",)}
-    if features not in left_out:
-        raise InputError(
-            f"No quantities are named {features!r}: use table_1, flow or hand_crafted."
-        )
-    return [name for name in averages.quantities if not name.startswith(left_out[features])]
-
-
 EXPERIMENTS = {
-    "hc": Experiment(("expert",), "hand_crafted", "mlp", "Expert regions, hand-crafted features"),
-    "cr_hc": Experiment(
-        ("propagated",), "hand_crafted", "mlp", "Propagated clusters, hand-crafted features"
-    ),
-    "free_cr_fc": Experiment(
-        ("free",), "table_1", "point_transformer", "Each case's own clusters, all features"
-    ),
-    "prop_cr_fc": Experiment(
-        ("propagated",), "table_1", "mlp", "Propagated clusters, all features"
-    ),
-    "morph_hc": Experiment(
-        ("morphed",), "hand_crafted", "mlp", "Expert regions after morphing, hand-crafted features"
-    ),
-    "morph_fc": Experiment(
-        ("morphed",), "table_1", "mlp", "Expert regions after morphing, all features"
-    ),
-    "auto": Experiment(
-        ("patches", "propagated"), "flow", "auto", "Automatic regions, features and model"
-    ),
+    name: Experiment(**entry)
+    for name, entry in yaml.safe_load(Path(__file__).with_suffix(".yml").read_text()).items()
 }

@@ -1,37 +1,81 @@
-"""The regions that an expert defines (section 5.2), laid on a sample's mesh."""
+"""The regions that an expert defines (section 5.2), laid on a case's mesh."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.features.cuts import section_cells, segment_cells, split_by_side
+from flowtell.features.method import RegionMethod
 from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
-from flowtell.features.settings import Box, Lines, Place, RegionSpec, Sections, Segment, WallBands
+from flowtell.features.settings import (
+    Box,
+    FeatureSettings,
+    Lines,
+    Place,
+    RegionSpec,
+    Sections,
+    Segment,
+    WallBands,
+)
 from flowtell.features.walls import Walls
 from flowtell.flow.mesh import Mesh
 
 Members = Iterator[tuple[str, Ints]]
 
 
-def expert_regions(
-    sample: PreparedFlow, specs: Mapping[str, RegionSpec], length: float = 1.0
-) -> Regions:
-    """The regions, for a sample whose unit is `length` in the coordinates of the specs."""
+@dataclass(frozen=True, eq=False)
+class ExpertRegions(RegionMethod):
+    """The expert's regions, laid on each case as it is."""
+
+    specs: dict[str, RegionSpec]
+
+    uses = ("regions",)
+
+    @classmethod
+    def offers(cls, settings: FeatureSettings) -> dict[str, str | None]:
+        return {"expert": None if settings.regions else "regions"}
+
+    @classmethod
+    def fit(
+        cls, reference: PreparedFlow, settings: FeatureSettings, sets: Collection[str], seed: int
+    ) -> Self:
+        reference_regions(reference, settings.regions)
+        return cls(settings.regions)
+
+    def regions(self, case: PreparedFlow, sets: Collection[str]) -> dict[str, Regions]:
+        return {"expert": expert_regions(case, self.specs)}
+
+
+def reference_regions(reference: PreparedFlow, specs: Mapping[str, RegionSpec]) -> Regions:
+    """The regions on the reference, where their faults show once, and not in every case."""
+    regions = expert_regions(reference, specs)
+    if not regions.volumes.any():
+        raise InputError(
+            f"{reference.flow.source}: no cell lies in any of `features.regions`. "
+            "Give their positions in this file's coordinates."
+        )
+    return regions
+
+
+def expert_regions(case: PreparedFlow, specs: Mapping[str, RegionSpec]) -> Regions:
+    """The regions, whose positions are in the coordinates of the reference's file."""
     members = {
         f"{name}{suffix}": cells
         for name, spec in specs.items()
-        for suffix, cells in _members(name, spec, sample, length)
+        for suffix, cells in _members(name, spec, case)
     }
-    return Regions.from_cells(members, sample.weights)
+    return Regions.from_cells(members, case.weights)
 
 
-def _members(name: str, spec: RegionSpec, sample: PreparedFlow, length: float) -> Members:
-    mesh = sample.flow.mesh
-    point = partial(_point, name=name, sample=sample, length=length)
+def _members(name: str, spec: RegionSpec, case: PreparedFlow) -> Members:
+    mesh = case.flow.mesh
+    point = partial(_point, name=name, case=case)
     if isinstance(spec, Segment | Lines) and mesh.dim != 2:
         raise InputError(f"regions.{name}: lines need a 2D flow. In 3D, use `sections`.")
 
@@ -55,7 +99,7 @@ def _members(name: str, spec: RegionSpec, sample: PreparedFlow, length: float) -
             low, high = np.sort([point(spec.low), point(spec.high)], axis=0)
             yield "", np.flatnonzero(((mesh.centers >= low) & (mesh.centers <= high)).all(axis=1))
         case WallBands():
-            yield from Walls(mesh).bands(np.divide(spec.distances, length), spec.pieces)
+            yield from Walls(mesh).bands(np.divide(spec.distances, case.frame.length), spec.pieces)
 
 
 def _sections(
@@ -72,16 +116,16 @@ def _sections(
             yield from zip((f"{i}_left", f"{i}_right"), sides, strict=True)
 
 
-def _point(place: Place, name: str, sample: PreparedFlow, length: float) -> Floats:
+def _point(place: Place, name: str, case: PreparedFlow) -> Floats:
     if isinstance(place, str):
         place = place.casefold()
-        if place not in sample.landmarks:
-            known = ", ".join(sample.landmarks) or "none"
+        if place not in case.landmarks:
+            known = ", ".join(case.landmarks) or "none"
             raise InputError(f"regions.{name}: no landmark is named {place!r}. There are: {known}.")
-        return sample.landmarks[place]
-    if len(place) != sample.flow.dim:
+        return case.landmarks[place]
+    if len(place) != case.flow.dim:
         raise InputError(
             f"regions.{name}: {list(place)} has {len(place)} coordinates, and the flow is "
-            f"{sample.flow.dim}D."
+            f"{case.flow.dim}D."
         )
-    return np.divide(place, length)
+    return np.divide(place, case.frame.length)

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.execution.bundle import Bundle
 from flowtell.flow.topology import group_by
 
 
@@ -17,51 +17,46 @@ class Regions:
 
     Attributes:
         names: One for each region.
-        weights: (n_regions, n_cells): a cell's volume where it belongs to the region.
+        offsets, cells, volumes: Region i holds `cells[offsets[i]:offsets[i + 1]]`, with so much
+            of each one's volume.
     """
 
     names: tuple[str, ...]
-    weights: sparse.csr_array
+    offsets: Ints
+    cells: Ints
+    volumes: Floats
+    n_cells: int
 
     @classmethod
     def from_cells(cls, members: Mapping[str, Ints], volumes: Floats) -> "Regions":
         """Regions from a list of cells for each."""
         cells = np.concatenate([np.empty(0, np.int32), *members.values()])
         offsets = np.cumsum([0, *map(len, members.values())])
-        return cls._weighted(tuple(members), offsets, cells, volumes)
+        return cls(tuple(members), offsets, cells, volumes[cells], len(volumes))
 
     @classmethod
     def from_labels(cls, labels: Ints, names: Sequence[str], volumes: Floats) -> "Regions":
         """Regions from each cell's index into `names`, which is negative for none."""
         offsets, cells = group_by(labels.astype(np.int32), len(names))
-        return cls._weighted(names, offsets, cells, volumes)
+        return cls(tuple(names), offsets, cells, volumes[cells], len(volumes))
 
     @classmethod
-    def _weighted(
-        cls, names: Sequence[str], offsets: Ints, cells: Ints, volumes: Floats
-    ) -> "Regions":
-        shape = (len(names), len(volumes))
-        return cls(tuple(names), sparse.csr_array((volumes[cells], cells, offsets), shape=shape))
+    def from_matrix(cls, names: Sequence[str], weights: sparse.csr_array) -> "Regions":
+        return cls(tuple(names), weights.indptr, weights.indices, weights.data, weights.shape[1])
+
+    @cached_property
+    def weights(self) -> sparse.csr_array:
+        """(n_regions, n_cells)."""
+        shape = (len(self.names), self.n_cells)
+        return sparse.csr_array((self.volumes, self.cells, self.offsets), shape=shape)
 
     @property
     def labels(self) -> Ints:
         """For drawing: each cell's last region, or -1."""
-        labels = np.full(self.weights.shape[1], -1)
-        sizes = np.diff(self.weights.indptr)
-        labels[self.weights.indices] = np.repeat(np.arange(len(self.names)), sizes)
+        labels = np.full(self.n_cells, -1)
+        labels[self.cells] = np.repeat(np.arange(len(self.names)), np.diff(self.offsets))
         return labels
 
     def on(self, cells: Ints) -> "Regions":
         """The same regions, for values that are given on these cells only."""
-        return Regions(self.names, self.weights[:, cells])
-
-    def to_bundle(self) -> Bundle:
-        weights = self.weights
-        arrays = {"volumes": weights.data, "cells": weights.indices, "offsets": weights.indptr}
-        return Bundle({"names": self.names, "shape": weights.shape}, arrays)
-
-    @classmethod
-    def from_bundle(cls, bundle: Bundle) -> "Regions":
-        arrays = tuple(bundle.arrays[key] for key in ("volumes", "cells", "offsets"))
-        weights = sparse.csr_array(arrays, shape=tuple(bundle.meta["shape"]))
-        return cls(tuple(bundle.meta["names"]), weights)
+        return Regions.from_matrix(self.names, self.weights[:, cells])

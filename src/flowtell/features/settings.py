@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from flowtell.base.options import Options
+from flowtell.base.plugins import Plugin
 from flowtell.clustering.settings import ClusteringSettings
 from flowtell.morphing.settings import MorphSettings
 
@@ -92,11 +93,15 @@ class FeatureSettings(Options):
     Attributes:
         regions: The expert's regions, by name.
         hand_crafted: The quantities that `hc`, `cr_hc` and `morph_hc` average.
+        derived: Functions from a flow to further quantities, by name.
+        methods: Classes that find regions, by name.
         morph: Whether the cases can be morphed onto the reference.
     """
 
     regions: dict[str, RegionSpec] = Field(default_factory=dict)
-    hand_crafted: tuple[Literal["speed", "p", "nut"], ...] = Field(("speed", "p"), min_length=1)
+    hand_crafted: tuple[str, ...] = Field(("speed", "p"), min_length=1)
+    derived: dict[str, Plugin] = Field(default_factory=dict)
+    methods: dict[str, Plugin] = Field(default_factory=dict)
     cell_filter: CellFilter = CellFilter()
     clustering: ClusteringSettings = ClusteringSettings()
     morph: bool = True

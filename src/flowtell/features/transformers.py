@@ -1,9 +1,9 @@
 """scikit-learn transformers: flows in, a table of features out."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,17 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from flowtell.base.errors import InputError
 from flowtell.base.options import validated
-from flowtell.features.averages import Averages
-from flowtell.features.clustered import ReferenceClusters
-from flowtell.features.experiments import quantities_for
-from flowtell.features.morphed import ReferenceRegions
-from flowtell.features.preparation import Landmarks, PreparedFlow, prepare, require_like
+from flowtell.features.experiments import Experiment
+from flowtell.features.extractor import Extractor
+from flowtell.features.preparation import Frame, Landmarks, prepare
 from flowtell.features.settings import FeatureSettings
 from flowtell.flow.flow import Flow
 from flowtell.io.reading import read
 
 Case = Flow | str | Path | tuple[Flow | str | Path, Landmarks]
-Quantities = Literal["table_1", "flow", "hand_crafted"]
+Quantities = str | Sequence[str]
 
 
 class _RegionFeatures(TransformerMixin, BaseEstimator, ABC):
@@ -34,20 +32,20 @@ class _RegionFeatures(TransformerMixin, BaseEstimator, ABC):
         case = next(iter(X), None) if self.reference is None else self.reference
         if case is None:
             raise InputError("There is no flow to fit on. Give at least one, or a `reference`.")
-        flow, self.frame_ = _opened(case)
-        self.kind_ = (flow.dim, flow.turbulence)
-        reference = prepare(flow, None, self.frame_, self.frame_)
-        self._lay(reference)
-        self.feature_names_ = list(self._row(reference))
+        flow, landmarks = _opened(case)
+        reference = prepare(flow, Frame(landmarks=landmarks), landmarks)
+        regions, features, seed = self._settings()
+        settings = validated(FeatureSettings, features, type(self).__name__)
+        experiment = Experiment(regions=regions, quantities=self.quantities)
+        self.extractor_ = Extractor.fit(reference, experiment, settings, seed)
+        self.feature_names_ = list(self.extractor_(reference))
         return self
 
     def transform(self, X: Iterable[Case]) -> pd.DataFrame:
         """A row for each case, with columns `<region>.<quantity>`; NaN in an empty region."""
         check_is_fitted(self)
-        rows = []
-        for flow, landmarks in map(_opened, X):
-            require_like(flow, *self.kind_)
-            rows.append(self._row(prepare(flow, None, landmarks, self.frame_)))
+        extract = self.extractor_
+        rows = [extract(prepare(flow, extract.frame, marks)) for flow, marks in map(_opened, X)]
         index = X.index if isinstance(X, pd.Series) else None
         return pd.DataFrame(rows, index, self.feature_names_, dtype=float)
 
@@ -55,15 +53,9 @@ class _RegionFeatures(TransformerMixin, BaseEstimator, ABC):
         check_is_fitted(self)
         return np.array(self.feature_names_, dtype=object)
 
-    def _row(self, sample: PreparedFlow) -> dict[str, float]:
-        averages = self._averages(sample)
-        return averages.row(quantities_for(self.quantities, averages, FeatureSettings()))
-
     @abstractmethod
-    def _lay(self, reference: PreparedFlow) -> None: ...
-
-    @abstractmethod
-    def _averages(self, sample: PreparedFlow) -> Averages: ...
+    def _settings(self) -> tuple[str, dict[str, Any], int]:
+        """The set of regions, the settings under `features` in conf, and the seed."""
 
 
 class ClusterFeatures(_RegionFeatures):
@@ -93,13 +85,9 @@ class ClusterFeatures(_RegionFeatures):
         self.clustering = clustering
         self.random_state = random_state
 
-    def _lay(self, reference: PreparedFlow) -> None:
+    def _settings(self) -> tuple[str, dict[str, Any], int]:
         clustering = {"n_components": self.n_components, **(self.clustering or {})}
-        settings = validated(FeatureSettings, {"clustering": clustering}, "ClusterFeatures")
-        self.clusters_ = ReferenceClusters.fit(reference, settings.clustering, self.random_state)
-
-    def _averages(self, sample: PreparedFlow) -> Averages:
-        return self.clusters_.averages(sample, ["propagated"])["propagated"]
+        return "propagated", {"clustering": clustering}, self.random_state
 
 
 class MorphFeatures(_RegionFeatures):
@@ -126,15 +114,9 @@ class MorphFeatures(_RegionFeatures):
         self.quantities = quantities
         self.morphing = morphing
 
-    def _lay(self, reference: PreparedFlow) -> None:
+    def _settings(self) -> tuple[str, dict[str, Any], int]:
         given = {"regions": self.regions or {}, "morphing": self.morphing or {}}
-        settings = validated(FeatureSettings, given, "MorphFeatures")
-        kinds = ["morphed" if self.regions else "patches"]
-        self.regions_ = ReferenceRegions.lay(reference, settings, kinds)
-
-    def _averages(self, sample: PreparedFlow) -> Averages:
-        (averages,) = self.regions_.target.averages(sample)[0].values()
-        return averages
+        return "morphed" if self.regions else "patches", given, 0
 
 
 def _opened(case: Case) -> tuple[Flow, Landmarks]:

@@ -1,13 +1,13 @@
-"""Tasks that do the same work on each case, or on each reference."""
+"""Tasks that do the same work on each case."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from flowtell.execution.bundle import Bundle
+from flowtell.base.plugins import Plugin
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.execution.fingerprint import code_version, fingerprint
-from flowtell.execution.tasks import Results, Task, Tasks
+from flowtell.execution.tasks import Task, Tasks
 from flowtell.study.cases import Study
 
 
@@ -16,35 +16,32 @@ def measuring_version() -> str:
     return code_version("flow", "io", "clustering", "morphing", "features", "study")
 
 
-def task(function: Callable[..., Bundle], *arguments: Any, **not_fingerprinted: Any) -> Task:
-    """A measurement that is redone when its arguments or the code change."""
-    digest = fingerprint(function.__name__, arguments, measuring_version())
-    return Task(digest, partial(function, *arguments, **not_fingerprinted))
+def task(
+    function: Callable[..., Any], *arguments: Any, plugins: Mapping[str, Plugin], **unmarked: Any
+) -> Task:
+    """A measurement that is redone when its arguments change, or our code or the user's."""
+    code = [measuring_version(), *(plugin.source for plugin in plugins.values())]
+    digest = fingerprint(function.__name__, arguments, code)
+    return Task(digest, partial(function, *arguments, **unmarked))
 
 
 def per_case(
     title: str,
-    function: Callable[..., Bundle],
+    function: Callable[..., Any],
     study: Study,
     execution: ExecutionSettings,
     *arguments: Any,
 ) -> Tasks:
     """`function(source, frame, *arguments, execution=execution)` for each case."""
     tasks = {
-        name: task(function, case.source, study.frame, *arguments, execution=execution)
+        name: task(
+            function,
+            case.source,
+            study.frame,
+            *arguments,
+            plugins=study.frame.derived,
+            execution=execution,
+        )
         for name, case in study.cases.items()
     }
     return Tasks(title, tasks, execution, study.largest_cells)
-
-
-def per_reference(
-    title: str,
-    function: Callable[..., Bundle],
-    references: Results,
-    execution: ExecutionSettings,
-    *arguments: Any,
-) -> Tasks:
-    """`function(path, *arguments)` for each stored reference, all of which must succeed."""
-    tasks = {name: task(function, path, *arguments) for name, path in references.paths.items()}
-    n_cells = max(references.meta(name)["cells"] for name in references)
-    return Tasks(title, tasks, execution, n_cells, required=True)

@@ -1,23 +1,18 @@
 """Nodes that belong to one study, or to one of its experiments."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial, update_wrapper
 from typing import Any
 
 from kedro.pipeline import Node
 
-from flowtell.features.experiments import CLUSTERED, MORPHED, RegionKind
 from flowtell.study.settings import StudySettings
 
 # Kedro says this of any dataset from another namespace, and a study may be trained on another's.
 warnings.filterwarnings("ignore", message="One or more dataset names contain '.' characters")
 
 EXECUTION = "params:execution"
-REFERENCE_REGIONS = {
-    "clustered": ("clusters", "{trained}.reference_clusters"),
-    "morphed": ("regions", "{trained}.reference_regions"),
-}
 
 
 class Wiring:
@@ -35,11 +30,19 @@ class Wiring:
             "experiment": experiment,
         }
 
-    def node(self, function: Callable[..., Any], outputs: str | list[str], **inputs: str) -> Node:
+    def node(
+        self,
+        function: Callable[..., Any],
+        outputs: str | list[str],
+        name: str | None = None,
+        constants: dict[str, Any] | None = None,
+        /,
+        **inputs: str,
+    ) -> Node:
         """A node that is given its study's `settings`, and its `experiment` if it has one."""
-        name = function.__name__
-        if self._experiment:
-            function = update_wrapper(partial(function, experiment=self._experiment), function)
+        name = name or function.__name__
+        constants = constants or ({"experiment": self._experiment} if self._experiment else {})
+        function = update_wrapper(partial(function, **constants), function)
         inputs = {"settings": "params:studies.{study}", **inputs}
         return Node(
             function,
@@ -53,7 +56,11 @@ class Wiring:
         return dataset.format(**self._names)
 
 
-def for_regions(kinds: Iterable[RegionKind], **datasets: tuple[str, str]) -> dict[str, str]:
-    """The inputs that these kinds of region call for, from (argument, dataset) by method."""
-    methods = {"expert": ("expert",), "clustered": CLUSTERED, "morphed": MORPHED}
-    return dict(pair for method, pair in datasets.items() if set(kinds) & set(methods[method]))
+def of_experiments(study: StudySettings, dataset: str) -> dict[str, str]:
+    """A node's inputs `<dataset>:<experiment>`, for each of the study's experiments."""
+    return {f"{dataset}:{name}": f"{{study}}.{name}.{dataset}" for name in study.experiments}
+
+
+def by_experiment(settings: StudySettings, dataset: str, inputs: dict[str, Any]) -> dict[str, Any]:
+    """Those inputs by experiment, in the study's order."""
+    return {name: inputs[f"{dataset}:{name}"] for name in settings.experiments}

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from flowtell.base.errors import InputError
 from flowtell.base.options import Options, validated
 from flowtell.execution.executor import ExecutionSettings
+from flowtell.features.experiments import EXPERIMENTS, Experiment
 from flowtell.simulation.airfoil.settings import AirfoilSet
 from flowtell.simulation.nose.settings import NoseSet
 from flowtell.study.settings import NAME_PATTERN, StudySettings
@@ -27,7 +28,19 @@ _SHARED = (
 )
 
 
-class Project(Options):
+def _free_name(name: str) -> str:
+    if name in ("baselines", "figures"):
+        raise ValueError("a study's own results go by that name: choose another")
+    return name
+
+
+class _Experiments(Options):
+    experiments: dict[
+        Annotated[str, Field(pattern=NAME_PATTERN), AfterValidator(_free_name)], Experiment
+    ] = Field(default_factory=dict)
+
+
+class Project(_Experiments):
     """Everything in conf's parameter files."""
 
     studies: dict[str, StudySettings] = Field(min_length=1)
@@ -40,8 +53,10 @@ class Project(Options):
     def of(cls, parameters: dict[str, Any], root: Path, where: str) -> "Project":
         """Check a conf's parameters, whose paths start from `root`. A study set to null is off."""
         given = {str(name): s for name, s in (parameters.get("studies") or {}).items() if s}
+        own = validated(_Experiments, {"experiments": parameters.get("experiments") or {}}, where)
+        shared = {"root": root, "declared": EXPERIMENTS | own.experiments}
         studies = {
-            name: _completed(name, study, given, where) | {"name": name, "root": root}
+            name: _completed(name, study, given, where) | {"name": name} | shared
             for name, study in given.items()
         }
         return validated(cls, parameters | {"studies": studies}, where)

@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from flowtell.features.experiments import EXPERIMENTS
 from flowtell.models.scores import group_accuracy
 from flowtell.reporting.tables import SPLIT_WORDS, headline, percent, results_table
 from flowtell.study.cases import Study
@@ -43,7 +42,7 @@ def render(
         settings=settings,
         study=study,
         evaluations=evaluations,
-        experiments=EXPERIMENTS,
+        experiments=settings.declared,
         split=SPLIT_WORDS[evaluations[0].main_split],
         results=results.to_dict("records"),
         headline=headline(results, list(settings.targets), detailed=True),

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
 
 from flowtell.base.errors import InputError, quoted
-from flowtell.execution.bundle import Bundle
+from flowtell.features.preparation import Frame
 from flowtell.io.discovery import find_cases
 from flowtell.io.labels import labels_from_names, read_labels
 from flowtell.io.tables.landmarks import read_landmarks
@@ -18,7 +17,7 @@ from flowtell.models.validation import check_study
 from flowtell.study.conditions import number, source_of
 from flowtell.study.inputs import CaseSettings
 from flowtell.study.settings import StudySettings
-from flowtell.study.source import Frame, Source
+from flowtell.study.source import Source
 from flowtell.study.stamps import stamped
 
 
@@ -88,13 +87,6 @@ class Study:
                 apart = self.reference_groups
                 check_study(self.scored, self.targets, protocol, self.groups, settings.seed, apart)
 
-    def to_bundle(self) -> Bundle:
-        return Bundle(TypeAdapter(Study).dump_python(self, mode="json"))
-
-    @classmethod
-    def from_bundle(cls, bundle: Bundle) -> "Study":
-        return TypeAdapter(Study).validate_python(bundle.meta)
-
 
 def list_cases(settings: StudySettings, trained_on: Study | None = None) -> Study:
     """Find the cases and join them to their labels. `trained_on` lends its references."""
@@ -128,7 +120,7 @@ def list_cases(settings: StudySettings, trained_on: Study | None = None) -> Stud
         study = replace(trained_on, cases=cases, unscored=[], left_out=left_out, survey={})
     else:
         targets = make_targets(table.drop(unlabelled, errors="ignore"), settings.targets)
-        frame = cases[unscored[0]].source.as_frame(settings.features.cell_filter)
+        frame = cases[unscored[0]].source.as_frame(settings.features)
         study = Study(cases, targets, _references(cases, settings), unscored, frame, left_out)
     typed_labels(study.labels, study.targets)
     study.check(settings)

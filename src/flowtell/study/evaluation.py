@@ -1,12 +1,11 @@
 """An experiment's held-out predictions and their scores."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from flowtell.execution.bundle import Bundle
 from flowtell.models.baselines import confounded_targets, metadata_answers, most_frequent_answers
 from flowtell.models.scores import modal_score, score
 from flowtell.study.cases import Study
@@ -44,13 +43,6 @@ class Evaluation:
         """(regions, targets): each region's share in the final model's answers."""
         return pd.DataFrame(**self.final["importance"])
 
-    def to_bundle(self) -> Bundle:
-        return Bundle(asdict(self))
-
-    @classmethod
-    def from_bundle(cls, bundle: Bundle) -> "Evaluation":
-        return cls(**bundle.meta)
-
 
 def evaluate(
     experiment: str, fingerprint: str, trainings: Mapping[str, dict[str, Any]], study: Study
@@ -70,11 +62,11 @@ def evaluate(
         if split == TRANSFER and any(target.discrete for target in targets):
             pooled["modal_score"] = modal_score([_predictions([f]) for f in own], labels, targets)
         scores |= {prefix + name: value for name, value in pooled.items()}
-    final = {key: value for key, value in trainings[FINAL].items() if key != "state"}
+    final = {key: value for key, value in trainings[FINAL].items() if key != "predictor"}
     return Evaluation(experiment, fingerprint, scores, folds, final)
 
 
-def baselines(study: Study, settings: StudySettings, trained_on: Study) -> Bundle:
+def baselines(study: Study, settings: StudySettings, trained_on: Study) -> dict[str, Any]:
     """On the main folds, the scores of the commonest answer and of a model that sees no flow."""
     trainings = plan_trainings(study, settings, trained_on)
     same = [training for training in trainings if training.split == trainings[0].split]
@@ -85,12 +77,11 @@ def baselines(study: Study, settings: StudySettings, trained_on: Study) -> Bundl
     commonest = most_frequent_answers(labels, study.targets, folds)
     blind = metadata_answers(metadata, labels, study.targets, folds, settings.seed)
     scores = score(blind, labels, study.targets, study.groups)
-    found = {
+    return {
         "most_frequent": score(commonest, labels, study.targets, study.groups),
         "metadata": scores,
         "confounded": confounded_targets(scores, study.targets),
     }
-    return Bundle(found)
 
 
 def _metadata(study: Study) -> pd.DataFrame:

@@ -1,39 +1,43 @@
-"""A trained model with its reference and feature recipe: all that predicting needs."""
+"""A trained model with its extractor and its way of reading cases: all that predicting needs."""
 
-from collections.abc import Mapping
+import glob
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
 
 from flowtell.base.errors import InputError
-from flowtell.execution.bundle import Bundle
+from flowtell.base.options import validated
+from flowtell.base.plugins import require_trusted
+from flowtell.execution import storage
 from flowtell.execution.fingerprint import code_version
-from flowtell.features.averages import Averages, regional_averages
-from flowtell.features.clustered import ReferenceClusters
-from flowtell.features.experiments import EXPERIMENTS
-from flowtell.features.expert import expert_regions
-from flowtell.features.morphed import ReferenceRegions
-from flowtell.features.settings import FeatureSettings
+from flowtell.features.extractor import Extractor
+from flowtell.io.discovery import find_cases
 from flowtell.io.options import ReadOptions
+from flowtell.io.tables.lookup import conditions_of, landmarks_of
 from flowtell.models.predictor import Predictor
 from flowtell.study.conditions import condition_features, given_row, source_of
-from flowtell.study.source import Frame
+from flowtell.study.migration import migrated
+from flowtell.study.screening import Convergence
+from flowtell.study.survey import survey_facts
 
 MODEL_FILE = "model.npz"
 DEFAULT_EXPERIMENT = "auto"
-_FEATURE_CODE = ("flow", "clustering", "morphing", "features")
 _OTHER_CODE = (
     "This model was trained under another release of flowtell or of its numerical libraries, so "
     "its features may differ here. To be certain, use those releases, or run the study again."
 )
 
+Table = str | Path | Mapping[str, Any] | None
+
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a study turned its files into one experiment's features.
+    """How a study read its cases.
 
     Attributes:
         columns: What each case must come with; see `needed_columns`.
@@ -43,83 +47,127 @@ class Recipe:
     study: str
     experiment: str
     note: str
-    features: FeatureSettings
-    frame: Frame
     read: ReadOptions
     conditions: tuple[str, ...]
     length: float | str
     speed: float | str
     columns: tuple[str, ...]
     cells: float
+    convergence: Convergence
+
+
+@dataclass(frozen=True, eq=False)
+class StoredModel:
+    """A model's file: with its predictor's `to_state`, and the `feature_code` that trained it."""
+
+    recipe: Recipe
+    extractor: Extractor
+    predictor: tuple[dict[str, Any], dict[str, Any]]
+    code: str
+
+
+@dataclass(frozen=True, eq=False)
+class NewCase:
+    """A path, flow or PyVista mesh to answer for, and what is known of it beforehand."""
+
+    source: Any
+    conditions: Mapping[str, Any]
+    landmarks: Mapping[str, Any]
+    options: ReadOptions
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Answers from raw solver files. A `caveat` says why they may not be those of training."""
+    """Answers from solver output. A `caveat` says why they may not be those of training."""
 
     recipe: Recipe
+    extractor: Extractor
     predictor: Predictor
-    clusters: ReferenceClusters | None
-    regions: ReferenceRegions | None
     caveat: str = ""
 
-    @staticmethod
-    def pack(recipe: Recipe, final: Bundle, references: dict[str, Bundle]) -> Bundle:
-        """The stored form, from the final training and the reference's clusters or regions."""
-        parts = {"predictor": Bundle(final.meta["state"], final.arrays), **references}
-        stored = TypeAdapter(Recipe).dump_python(recipe, mode="json")
-        return Bundle.of(parts, recipe=stored, code=code_version(*_FEATURE_CODE))
+    def predict(
+        self, cases: Any, conditions: Table = None, landmarks: Table = None, **options: Any
+    ) -> pd.DataFrame:
+        """The table of `flowtell predict`: a row of answers for each case.
 
-    @classmethod
-    def load(cls, path: str | Path) -> "Model":
-        """Open a model's folder, or the `auto` model in a study's folder of models."""
-        file = model_file(Path(path))
-        bundle = Bundle.load(file)
-        try:
-            parts = bundle.parts
-            return cls(
-                TypeAdapter(Recipe).validate_python(bundle.meta["recipe"]),
-                Predictor.from_state(parts["predictor"].meta, parts["predictor"].arrays),
-                ReferenceClusters.from_bundle(parts["clusters"]) if "clusters" in parts else None,
-                ReferenceRegions.from_bundle(parts["regions"]) if "regions" in parts else None,
-                "" if bundle.meta.get("code") == code_version(*_FEATURE_CODE) else _OTHER_CODE,
+        Args:
+            cases: A path, glob, flow or PyVista mesh; a list of them; or a mapping of them by name.
+            conditions: Values by name that all the cases share, or a table's path.
+            landmarks: Points by name that all the cases share, or a table's path.
+            options: Those of `flowtell.read`, which override the study's own.
+        """
+        given = validated(ReadOptions, options, "The options")
+        new = self.new_cases(cases, [conditions], landmarks, given)
+        return self.answers({name: self.measure(case) for name, case in new.items()})
+
+    def new_cases(
+        self, cases: Any, conditions: Sequence[Table], landmarks: Table, options: ReadOptions
+    ) -> dict[str, NewCase]:
+        """The cases by name. What would fail for all of them is refused before any is read."""
+        named, needed = _named(cases), self.extractor.frame.landmarks
+        if needed and not landmarks:
+            raise InputError(
+                f"This model needs each case's landmarks ({', '.join(needed)}). "
+                "Give --landmarks FILE."
             )
-        except InputError as error:
-            raise InputError(f"{file}: {error}") from error
-        except (KeyError, TypeError, ValueError, IndexError) as error:
-            raise InputError(f"{file}: not a flowtell model ({error}). Copy it again.") from error
+        rows: dict[str, dict[str, Any]] = {name: {} for name in named}
+        for table in filter(None, conditions):
+            if isinstance(table, Mapping):
+                self._require_known(table)
+            for name, row in _by_case(table, list(named), conditions_of).items():
+                rows[name] |= row
+        if not any(isinstance(table, str | Path) for table in conditions):
+            given_row(self.recipe.columns, next(iter(rows.values())), options, next(iter(named)))
+        marks = _by_case(landmarks or {}, list(named), landmarks_of)
+        return {name: NewCase(named[name], rows[name], marks[name], options) for name in named}
 
-    def features(
-        self,
-        case: str | Path,
-        conditions: Mapping[str, Any] | None = None,
-        landmarks: Mapping[str, Any] | None = None,
-        options: ReadOptions | None = None,
-    ) -> dict[str, float]:
-        """A case's features, exactly as in training. `options` override the study's own."""
-        recipe, given = self.recipe, options or ReadOptions()
-        row = given_row(recipe.columns, conditions or {}, given, str(case))
-        known = {name: float(row[name]) for name in recipe.conditions}
-        reading = recipe.read.overridden(given)
-        source = source_of(
-            case, str(case), row, reading, landmarks or {}, recipe.length, recipe.speed
-        )
-        sample, experiment = source.prepared(recipe.frame), EXPERIMENTS[recipe.experiment]
+    def measure(self, case: NewCase) -> tuple[dict[str, float], str]:
+        """A case's features, exactly as in training, and why it looks unconverged, if it does."""
+        recipe, on_disk = self.recipe, isinstance(case.source, str | os.PathLike)
+        name = str(case.source) if on_disk else "a flow in memory"
+        row = given_row(recipe.columns, case.conditions, case.options, name)
+        reading = recipe.read.overridden(case.options)
+        source = source_of(name, name, row, reading, case.landmarks, recipe.length, recipe.speed)
+        prepared = source.prepared(self.extractor.frame, None if on_disk else case.source)
+        known = condition_features({column: float(row[column]) for column in recipe.conditions})
+        return self.extractor(prepared) | known, recipe.convergence.fault(survey_facts(prepared))
 
-        averages: dict[str, Averages] = {}
-        if "expert" in experiment.regions:
-            regions = expert_regions(sample, recipe.features.regions, recipe.frame.length)
-            averages["expert"] = regional_averages(regions, sample.flow)
-        if self.clusters:
-            averages |= self.clusters.averages(sample, experiment.regions)
-        if self.regions:
-            averages |= self.regions.target.averages(sample)[0]
-        return experiment.row(averages, recipe.features) | condition_features(known)
+    def answers(self, measured: Mapping[str, tuple[dict[str, float], str]]) -> pd.DataFrame:
+        """A row for each measured case. One that looks unconverged is unlike the training cases."""
+        features, faults = zip(*measured.values(), strict=True)
+        answers = self.predictor.predict(pd.DataFrame(list(features), list(measured)))
+        answers["unlike_training"] |= np.array(faults) != ""
+        return answers.assign(unconverged=faults).rename_axis("case")
 
-    def predict(self, features: Mapping[str, Mapping[str, float]]) -> pd.DataFrame:
-        """A row of answers for each case's features."""
-        table = pd.DataFrame(list(features.values()), index=list(features))
-        return self.predictor.predict(table).rename_axis("case")
+    def _require_known(self, conditions: Iterable[str]) -> None:
+        known = {column.casefold() for column in (*self.recipe.columns, "nu")}
+        if unknown := [name for name in conditions if name.casefold() not in known]:
+            columns = ", ".join(self.recipe.columns) or "none"
+            raise InputError(f"This model has no condition {unknown[0]!r}. It has: {columns}.")
+
+
+def load_model(path: str | Path, trusted: Collection[str] = ()) -> Model:
+    """Open a model's folder, or the `auto` model in a study's folder of models.
+
+    Args:
+        trusted: The import paths of the users' code that the model may run. No other is imported.
+    """
+    file, trusted = model_file(Path(path)), [trusted] if isinstance(trusted, str) else trusted
+    plain = storage.load(file)
+    try:
+        stored = storage.rebuilt(StoredModel, migrated(plain))
+        require_trusted((plugin.type for plugin in stored.extractor.plugins), trusted)
+        predictor = Predictor.from_state(*stored.predictor)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+    except (KeyError, TypeError, ValueError, IndexError) as error:
+        raise InputError(f"{file}: not a flowtell model ({error}). Copy it again.") from error
+    caveat = "" if stored.code == feature_code() else _OTHER_CODE
+    return Model(stored.recipe, stored.extractor, predictor, caveat)
+
+
+def feature_code() -> str:
+    return code_version("flow", "clustering", "morphing", "features")
 
 
 def model_file(path: Path) -> Path:
@@ -133,3 +181,27 @@ def model_file(path: Path) -> Path:
     others = ", ".join(str(file.parent) for file in sorted(below))
     remedy = f"Name one of {others}." if others else "`kedro run` leaves them in data/06_models."
     raise InputError(f"{path}: no model here. {remedy}")
+
+
+def _named(cases: Any) -> dict[str, Any]:
+    """Paths go by themselves, a glob by its matches, and what is in memory by its position."""
+    if isinstance(cases, Mapping | pd.Series):
+        named = {str(name): case for name, case in cases.items()}
+    else:
+        named = {}
+        for i, case in enumerate(cases if isinstance(cases, list | tuple | Iterator) else [cases]):
+            if not isinstance(case, str | os.PathLike):
+                named[str(i)] = case
+            elif glob.has_magic(str(case)) and not Path(case).exists():
+                named |= {str(path): path for path in find_cases(Path(case)).values()}
+            else:
+                named[str(case)] = case
+    if not named:
+        raise InputError("There is no case. Give at least one.")
+    return named
+
+
+def _by_case(table: Any, names: list[str], look_up: Any) -> dict[str, Any]:
+    return (
+        dict.fromkeys(names, table) if isinstance(table, Mapping) else look_up(names, Path(table))
+    )

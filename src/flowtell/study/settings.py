@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from flowtell.features.experiments import EXPERIMENTS, RegionKind
+from flowtell.features.experiments import EXPERIMENTS, Experiment
+from flowtell.features.extractor import methods_for, settled
 from flowtell.features.settings import FeatureSettings
 from flowtell.models.settings import ModelSettings, Protocol
 from flowtell.study.inputs import LabelSettings
@@ -22,6 +23,7 @@ class StudySettings(LabelSettings):
     references: tuple[str, ...] = Field(min_length=1)
     features: FeatureSettings = FeatureSettings()
     experiments: tuple[str, ...] = Field(min_length=1)
+    declared: dict[str, Experiment] = Field(EXPERIMENTS, exclude=True)
 
     train_on: str | None = None
     protocol: Protocol = Protocol()
@@ -35,21 +37,25 @@ class StudySettings(LabelSettings):
         splits = dict.fromkeys([self.protocol.split, *self.other_splits])
         return [self.protocol.model_copy(update={"split": split}) for split in splits]
 
-    def region_kinds(self, among: tuple[RegionKind, ...]) -> list[RegionKind]:
-        """Those of these kinds of region that the study's experiments use."""
-        used = [EXPERIMENTS[name].region_kinds(self.features) for name in self.experiments]
-        return [kind for kind in among if any(kind in kinds for kinds in used)]
+    def experiment(self, name: str) -> Experiment:
+        return settled(self.declared[name], self.features)
+
+    def region_sets(self, stage: str, experiment: str | None = None) -> list[str]:
+        """The sets of regions that a pipeline finds, for one experiment or for all."""
+        names = [experiment] if experiment else self.experiments
+        used = (regions for name in names for regions in self.experiment(name).regions)
+        shares = methods_for(used, self.features).items()
+        return [regions for method, share in shares if method.stage == stage for regions in share]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if len(set(self.experiments)) < len(self.experiments):
             raise ValueError("an experiment is listed twice")
         for name in self.experiments:
-            if name not in EXPERIMENTS:
-                raise ValueError(f"there is no experiment {name!r}: use {', '.join(EXPERIMENTS)}")
-            regions = EXPERIMENTS[name].regions
-            if {"expert", "morphed"}.intersection(regions) and not self.features.regions:
-                raise ValueError(f"the experiment {name} needs `features.regions`")
-            if "morphed" in regions and not self.features.morph:
-                raise ValueError(f"the experiment {name} needs `features.morph`")
+            if name not in self.declared:
+                raise ValueError(f"there is no experiment {name!r}: use {', '.join(self.declared)}")
+            try:
+                self.experiment(name)
+            except ValueError as error:
+                raise ValueError(f"the experiment {name} {error}") from None
         return self

@@ -1,34 +1,20 @@
-"""A case on disk, and all that is needed to make a sample of it."""
+"""A case on disk, and all that is needed to prepare it."""
 
 import time
 from dataclasses import dataclass, field
+from typing import Any
 
-from flowtell.execution.bundle import Bundle
+from flowtell.execution import storage
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.execution.fingerprint import fingerprint
-from flowtell.features.preparation import Landmarks, PreparedFlow, prepare, require_like
-from flowtell.features.settings import CellFilter
+from flowtell.features.preparation import Frame, Landmarks, PreparedFlow, prepare
+from flowtell.features.settings import FeatureSettings
+from flowtell.flow.flow import Flow
 from flowtell.io.options import ReadOptions
 from flowtell.io.reading import read
 
 # A flow that is prepared more quickly than this is not worth a copy on disk.
 _SLOW_SECONDS = 0.25
-
-
-@dataclass(frozen=True)
-class Frame:
-    """What a study's samples have in common with its first reference.
-
-    Attributes:
-        landmarks: The reference's, in units of its length; empty if the study has none.
-        length: The reference's length, the unit of the regions' coordinates.
-        kind: The reference's dimension and turbulence, once it has been read.
-    """
-
-    cell_filter: CellFilter
-    landmarks: Landmarks
-    length: float
-    kind: tuple[int, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,32 +35,32 @@ class Source:
     stamp: str = ""
     size: int = 0
 
-    def as_frame(self, cell_filter: CellFilter) -> Frame:
+    def as_frame(self, settings: FeatureSettings) -> Frame:
         """The frame of a study whose first reference this is."""
         marks = {name: [x / self.length for x in point] for name, point in self.landmarks.items()}
-        return Frame(cell_filter, marks, self.length)
+        return Frame(settings.cell_filter, marks, self.length, settings.derived)
 
-    def prepared(self, frame: Frame) -> PreparedFlow:
-        flow = read(self.path, **dict(self.options))
-        if frame.kind:
-            require_like(flow, *frame.kind)
-        return prepare(
-            flow, frame.cell_filter, self.landmarks, frame.landmarks, self.length, self.speed
-        )
+    def prepared(self, frame: Frame, in_memory: Any = None) -> PreparedFlow:
+        """The case at `path`, or else a flow or PyVista mesh that stands for it."""
+        flow = self.path if in_memory is None else in_memory
+        flow = flow if isinstance(flow, Flow) else read(flow, **dict(self.options))
+        return prepare(flow, frame, self.landmarks, self.length, self.speed)
 
     def prepared_once(self, frame: Frame, execution: ExecutionSettings) -> PreparedFlow:
-        """The sample, through a cache that spares later stages the reading and the terms."""
+        """The same, through a cache that spares later stages the reading and the terms."""
         folder = execution.scratch
         if folder is None:
             return self.prepared(frame)
         path = folder / f"{fingerprint(self, frame)}.npz"
         if path.exists():
-            return PreparedFlow.from_bundle(Bundle.load(path))
+            return storage.load(path, PreparedFlow)
         start = time.process_time()
-        sample = self.prepared(frame)
+        case = self.prepared(frame)
         if time.process_time() - start > _SLOW_SECONDS:
-            bundle = sample.to_bundle()
             used = sum(file.stat().st_size for file in folder.glob("[!.]*"))
-            if used + sum(a.nbytes for a in bundle.arrays.values()) < execution.cache_gb * 1e9:
-                bundle.save(path)
-        return sample
+            if (
+                used + sum(a.nbytes for a in storage.split(case)[1].values())
+                < execution.cache_gb * 1e9
+            ):
+                storage.save(case, path)
+        return case

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
-from flowtell.execution.bundle import Bundle
 from flowtell.models.settings import ModelSettings
 from flowtell.models.targets import Target
 from flowtell.models.training import fit_many
@@ -82,7 +82,7 @@ def train(
     targets: Sequence[Target],
     settings: ModelSettings,
     validation_share: float,
-) -> Bundle:
+) -> dict[str, dict[str, Any]]:
     """Train a batch of models: each one's held-out predictions and curves, or the final model.
 
     `known` and `unknown` are the features to train on and to test on, by reference and case.
@@ -108,10 +108,20 @@ def train(
             "history": predictor.history.to_dict("list"),
         }
         if training.split == FINAL:
-            state, arrays = predictor.to_state()
             importance = predictor.region_importance().to_dict("split")
-            parts[FINAL] = Bundle(meta | {"state": state, "importance": importance}, arrays)
+            parts[FINAL] = meta | {"predictor": predictor.to_state(), "importance": importance}
         else:
             answers = predictor.predict(unknown.loc[training.reference].loc[training.test])
-            parts[training.name] = Bundle(meta | {"predictions": answers.to_dict("split")})
-    return Bundle.of(parts)
+            parts[training.name] = meta | {"predictions": answers.to_dict("split")}
+    return parts
+
+
+def batches(trainings: list[Training], kind: Any) -> list[list[Training]]:
+    """Networks train fastest several at a time; the split never depends on the machine."""
+    if kind == "auto":
+        return [[training] for training in trainings]
+    alike = [list(same) for _, same in groupby(trainings, lambda training: training.grouped)]
+    if len(alike) > 1:
+        return alike
+    half = len(trainings) // 2
+    return [trainings[:half], trainings[half:]]

@@ -4,10 +4,9 @@ import pandas as pd
 
 from flowtell.base.errors import InputError
 from flowtell.execution.tasks import Results
-from flowtell.features.experiments import EXPERIMENTS
+from flowtell.features.method import Measurement
 from flowtell.study.cases import Study, refuse_unless_skipped
 from flowtell.study.conditions import condition_features
-from flowtell.study.measuring import unpacked
 from flowtell.study.settings import StudySettings
 
 
@@ -24,20 +23,14 @@ def screen_cases(settings: StudySettings, study: Study, **averages: Results) -> 
 
 
 def tabulate_features(
-    settings: StudySettings,
-    study: Study,
-    experiment: str,
-    surveys: Results | None = None,
-    **by_reference: Results,
+    settings: StudySettings, study: Study, experiment: str, **stages: Results
 ) -> pd.DataFrame:
     """A row for each reference and case, with a column for each region and quantity."""
-    rows = {}
+    rows, row_of = {}, settings.experiment(experiment).row
     for name, case in study.cases.items():
-        own = unpacked(surveys[name]) if surveys else {}
-        stages = [results[name].parts for results in by_reference.values()]
+        measured = [results.load(name, dict[str, Measurement]) for results in stages.values()]
         for reference in study.references:
-            averages = own | {k: v for s in stages for k, v in unpacked(s[reference]).items()}
-            row = EXPERIMENTS[experiment].row(averages, settings.features)
-            rows[reference, name] = row | condition_features(case.conditions)
+            averages = {k: v for stage in measured for k, v in stage[reference].averages.items()}
+            rows[reference, name] = row_of(averages) | condition_features(case.conditions)
     index = pd.MultiIndex.from_tuples(list(rows), names=["reference", "case"])
     return pd.DataFrame(list(rows.values()), index).sort_index()

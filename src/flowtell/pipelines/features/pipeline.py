@@ -2,16 +2,10 @@
 
 from kedro.pipeline import Pipeline
 
-from flowtell.features.experiments import CLUSTERED, EXPERIMENTS, MORPHED
 from flowtell.pipelines.features import nodes
-from flowtell.pipelines.wiring import Wiring, for_regions
+from flowtell.pipelines.regions.pipeline import averages_of
+from flowtell.pipelines.wiring import Wiring
 from flowtell.study.settings import StudySettings
-
-AVERAGES = {
-    "expert": ("surveys", "{study}.surveys"),
-    "clustered": ("clusters", "{study}.cluster_averages"),
-    "morphed": ("morphs", "{study}.morph_averages"),
-}
 
 
 def create_pipeline(study: StudySettings) -> Pipeline:
@@ -19,14 +13,14 @@ def create_pipeline(study: StudySettings) -> Pipeline:
         nodes.screen_cases,
         "{study}.good_cases",
         study="{study}.read_cases",
-        **for_regions(study.region_kinds(CLUSTERED + MORPHED), **AVERAGES),
+        **averages_of(study),
     )
     tables = [
         Wiring(study, name).node(
             nodes.tabulate_features,
             "{study}.{experiment}.features",
             study="{study}.good_cases",
-            **for_regions(EXPERIMENTS[name].region_kinds(study.features), **AVERAGES),
+            **averages_of(study, name),
         )
         for name in study.experiments
     ]

@@ -2,9 +2,9 @@
 
 from kedro.pipeline import Node, Pipeline
 
-from flowtell.features.experiments import EXPERIMENTS
 from flowtell.pipelines.modeling import nodes
-from flowtell.pipelines.wiring import EXECUTION, REFERENCE_REGIONS, Wiring, for_regions
+from flowtell.pipelines.regions.pipeline import extractors_of
+from flowtell.pipelines.wiring import EXECUTION, Wiring, of_experiments
 from flowtell.study.settings import StudySettings
 
 CASES = "{study}.good_cases"
@@ -19,15 +19,13 @@ def create_pipeline(study: StudySettings) -> Pipeline:
     if study.train_on:
         teacher["training_features"] = "{trained}.{experiment}.features"
     experiments = (_experiment(study, name, teacher) for name in study.experiments)
-    results = {name: f"{{study}}.{name}.evaluation" for name in study.experiments}
-    results |= {f"{name}_model": f"{{study}}.{name}.model" for name in study.experiments}
+    results = of_experiments(study, "evaluation") | of_experiments(study, "model")
     tracking = Wiring(study).node(nodes.track_experiments, "{study}.mlflow_runs", **results)
     return Pipeline([baselines, tracking, *(node for own in experiments for node in own)])
 
 
 def _experiment(study: StudySettings, name: str, teacher: dict[str, str]) -> list[Node]:
     node = Wiring(study, name).node
-    references = for_regions(EXPERIMENTS[name].region_kinds(study.features), **REFERENCE_REGIONS)
     return [
         node(
             nodes.train_models,
@@ -45,6 +43,6 @@ def _experiment(study: StudySettings, name: str, teacher: dict[str, str]) -> lis
             "{study}.{experiment}.model",
             study=CASES,
             trainings=TRAININGS,
-            **references,
+            **extractors_of(study, name),
         ),
     ]

@@ -3,8 +3,10 @@
 import logging
 from dataclasses import replace
 
+from flowtell.execution import storage
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.execution.tasks import Results, Tasks
+from flowtell.features.preparation import Frame
 from flowtell.pipelines.per_case import per_case, task
 from flowtell.study import cases, measuring
 from flowtell.study.cases import Study
@@ -25,8 +27,9 @@ def list_cases(settings: StudySettings, trained_on: Study | None = None) -> Stud
 def read_references(settings: StudySettings, study: Study, execution: ExecutionSettings) -> Tasks:
     """Read each reference and compute its terms."""
     sources = {name: study.cases[name].source for name in study.references}
+    first, frame = sources[study.references[0]], study.frame
     tasks = {
-        name: task(measuring.prepare_reference, source, study.frame, settings.features.regions)
+        name: task(measuring.prepare_reference, source, first, frame, plugins=frame.derived)
         for name, source in sources.items()
     }
     n_cells = max(source.size for source in sources.values()) / _FEWEST_BYTES_PER_CELL
@@ -36,10 +39,9 @@ def read_references(settings: StudySettings, study: Study, execution: ExecutionS
 def survey_cases(
     settings: StudySettings, study: Study, references: Results, execution: ExecutionSettings
 ) -> Tasks:
-    """Read each case: its size, the balance of its terms, its averages over expert regions."""
-    regions = settings.features.regions if settings.region_kinds(("expert",)) else {}
+    """Read each case, for its size and the balance of its terms."""
     study = _like_reference(study, references)
-    return per_case(f"{settings.name}: reading", measuring.survey, study, execution, regions)
+    return per_case(f"{settings.name}: reading", measuring.survey, study, execution)
 
 
 def check_cases(
@@ -52,7 +54,7 @@ def check_cases(
     """Set aside the cases that could not be read, and refuse copies of one flow."""
     for name, cause in surveys.failures.items():
         logger.warning("%s: %s cannot be used: %s", settings.name, name, cause)
-    survey = {name: surveys.meta(name)["facts"] for name in surveys}
+    survey = {name: surveys[name] for name in surveys}
     known = (
         {f"{settings.train_on}/{n}": f for n, f in trained_on.survey.items()} if trained_on else {}
     )
@@ -68,5 +70,5 @@ def _like_reference(study: Study, references: Results) -> Study:
     meta = references.meta(name)
     sizes = [case.source.size for case in study.cases.values()]
     own = study.cases[name].source.size if name in study.cases else min(sizes)
-    frame = replace(study.frame, kind=(meta["dim"], meta["flow"]["turbulence"]))
-    return replace(study, frame=frame, largest_cells=meta["cells"] * max(sizes) / max(own, 1))
+    frame = storage.rebuilt(Frame, meta["frame"])
+    return replace(study, frame=frame, largest_cells=meta["n_cells"] * max(sizes) / max(own, 1))

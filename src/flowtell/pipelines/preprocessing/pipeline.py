@@ -1,8 +1,9 @@
-"""preprocessing: a user's files -> the references, and a survey of each case."""
+"""preprocessing: a user's files -> the references, a survey of each case, the expert's regions."""
 
 from kedro.pipeline import Pipeline
 
 from flowtell.pipelines.preprocessing import nodes
+from flowtell.pipelines.regions.pipeline import EXPERT
 from flowtell.pipelines.wiring import EXECUTION, Wiring
 from flowtell.study.settings import StudySettings
 
@@ -27,6 +28,7 @@ def create_pipeline(study: StudySettings) -> Pipeline:
     return Pipeline(
         [
             *listing,
+            EXPERT.create_pipeline(study),
             node(nodes.survey_cases, "{study}.surveys", **cases, execution=EXECUTION),
             node(
                 nodes.check_cases, "{study}.read_cases", **cases, surveys="{study}.surveys", **known

@@ -2,18 +2,17 @@
 
 from kedro.pipeline import Pipeline
 
-from flowtell.features.experiments import MORPHED
+from flowtell.pipelines.regions.pipeline import extractors_of
 from flowtell.pipelines.reporting import nodes
-from flowtell.pipelines.wiring import EXECUTION, Wiring
+from flowtell.pipelines.wiring import EXECUTION, Wiring, of_experiments
 from flowtell.study.settings import StudySettings
 
 
 def create_pipeline(study: StudySettings) -> Pipeline:
-    node, morphed = Wiring(study).node, study.region_kinds(MORPHED)
-    scored = {name: f"{{study}}.{name}.evaluation" for name in study.experiments}
-    scored["study"] = "{study}.good_cases"
-    morphs = {"morphs": "{study}.morph_averages"} if morphed else {}
-    regions = {"regions": "{trained}.reference_regions"} if morphed else {}
+    node = Wiring(study).node
+    scored = of_experiments(study, "evaluation") | {"study": "{study}.good_cases"}
+    morphs = {"morphs": "{study}.morph_averages"} if study.region_sets("morphing") else {}
+    regions = extractors_of(study) | {"reference_clusters": "{trained}.reference_clusters"}
     return Pipeline(
         [
             node(
@@ -27,7 +26,6 @@ def create_pipeline(study: StudySettings) -> Pipeline:
                 "{study}.figures",
                 execution=EXECUTION,
                 references="{trained}.references",
-                clusters="{trained}.reference_clusters",
                 **(regions | morphs | scored),
             ),
             node(

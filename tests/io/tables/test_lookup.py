@@ -1,7 +1,7 @@
 import pytest
 
 from flowtell import InputError
-from flowtell.commands.lookup import conditions_of, landmarks_of
+from flowtell.io.tables.lookup import conditions_of, landmarks_of
 
 SPELLINGS = {
     "by folder": (["runs/a/flow.vtu", "runs/b/flow.vtu"], ["a", "b", "c"]),

@@ -1,1 +1,0 @@
-"""Clustering the reference, and each case after it."""

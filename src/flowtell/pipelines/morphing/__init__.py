@@ -1,1 +1,0 @@
-"""Morphing each case onto the reference."""

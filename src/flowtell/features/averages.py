@@ -1,5 +1,6 @@
 """Regional averages (equation 6) of the quantities in Table 1, and of any other field."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -10,7 +11,6 @@ from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError
 from flowtell.features.preparation import Frame, PreparedFlow
 from flowtell.features.regions import Regions
-from flowtell.flow.terms import term_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +39,7 @@ class Averages:
 
 def regional_averages(regions: Regions, case: PreparedFlow) -> Averages:
     """Every quantity's averages over regions of the case's own mesh."""
-    flow = case.flow
-    return average(regions, flow.fields, term_values(flow), flow.centers, case.frame)
+    return average(regions, case.fields, case.terms, case.flow.centers, case.frame)
 
 
 def average(
@@ -48,16 +47,17 @@ def average(
 ) -> Averages:
     """Every quantity's averages, from values on the cells that the regions' weights span."""
     dim, weights = centers.shape[1], regions.weights
-    speed = np.sqrt(np.einsum("ij,ij->i", fields["U"], fields["U"]))
-    solved = {"U": fields["U"], "speed": speed} | {
-        n: fields[n] for n in ("p", "nut") if n in fields
-    }
+    solved = {name: fields[name] for name in ("U", "p", "nut") if name in fields}
+    if "U" in fields:
+        speed = np.sqrt(np.einsum("ij,ij->i", fields["U"], fields["U"]))
+        solved = {"U": fields["U"], "speed": speed} | solved
     volumes = weights.sum(axis=1)
     volumes[volumes == 0] = np.nan
     sums = {name: weights @ values for name, values in solved.items()}
-    sums |= zip(frame.terms, np.hsplit(weights @ terms, len(frame.terms)), strict=True)
+    vectors = (weights @ terms).reshape(len(volumes), len(frame.terms), dim)
+    sums |= zip(frame.terms, vectors.swapaxes(0, 1), strict=True)
     paper = [name for name in sums if name != "speed"]
-    sums |= {name: weights @ fields[name].reshape(len(speed), -1) for name in frame.others}
+    sums |= {name: weights @ fields[name].reshape(len(centers), -1) for name in frame.others}
     # Labels often describe geometry, which centroids and volumes would simply give away.
     sets = {"table_1": [*paper, "centroid", "volume"], "flow": list(sums)}
     sums |= {"centroid": weights @ centers}
@@ -74,7 +74,7 @@ def average(
 
 def _components(name: str, values: Floats, dim: int) -> tuple[str, ...]:
     """A quantity's columns. A dot would be taken for the end of a region's name."""
-    name, count, axes = name.replace(".", "_"), values[0].size, "xyz"[:dim]
+    name, count, axes = name.replace(".", "_"), math.prod(values.shape[1:]), "xyz"[:dim]
     suffixes = {dim: list(axes), dim**2: [a + b for a in axes for b in axes]}
     if count == 1:
         return (name,)

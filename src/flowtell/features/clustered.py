@@ -15,7 +15,6 @@ from flowtell.features.method import RegionMethod
 from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.features.settings import FeatureSettings
-from flowtell.flow.terms import term_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +70,14 @@ class ReferenceClusters(RegionMethod):
 
 def _kept_terms(case: PreparedFlow) -> tuple[Floats, Floats]:
     kept = slice(None) if case.kept.all() else case.kept
-    return term_values(case.flow)[kept], case.flow.centers[kept]
+    return (case.terms if case.frame.terms else _as_vectors(case))[kept], case.flow.centers[kept]
+
+
+def _as_vectors(case: PreparedFlow) -> Floats:
+    """A slice or a surface has no terms: its fields' departures from their means stand in."""
+    columns = [values.reshape(case.n_cells, -1) for values in case.fields.values()]
+    padded = np.hstack([np.pad(c, ((0, 0), (0, -c.shape[1] % case.flow.dim))) for c in columns])
+    return padded - np.average(padded, axis=0, weights=case.weights)
 
 
 def _regions(case: PreparedFlow, kept_labels: Ints, count: int) -> Regions:

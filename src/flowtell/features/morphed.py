@@ -1,7 +1,7 @@
 """Regions defined once on the reference, and reached from each case by morphing (section 4.2)."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -31,8 +31,8 @@ class RegionTarget:
         return self.cells.map(case.flow.mesh, case.landmark_points, case.flow.source)
 
     def __call__(self, case: PreparedFlow) -> Measurement:
-        mapped = self.morph(case)
-        values = (*project_flow(mapped, case.flow), self.cells.centers, case.frame)
+        mapped, flow = self.morph(case), replace(case.flow, fields=case.fields)
+        values = (*project_flow(mapped, flow, case.terms), self.cells.centers, case.frame)
         averages = {name: average(regions, *values) for name, regions in self.regions.items()}
         return Measurement(averages, mapped.quality)
 

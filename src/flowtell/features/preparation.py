@@ -2,19 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from flowtell.base.arrays import Bools, Floats
-from flowtell.base.errors import InputError
+from flowtell.base.errors import InputError, listed
 from flowtell.base.plugins import Plugin
 from flowtell.features.cell_filter import kept_cells
 from flowtell.features.settings import CellFilter
 from flowtell.flow.flow import Flow
-from flowtell.flow.terms import equation, term_values
+from flowtell.flow.terms import equation, term_values, with_terms
 from flowtell.morphing.pose import rigid_pose
 
 Landmarks = Mapping[str, Sequence[float]]
+
+# A flow without one of these terms lacks what it is computed from.
+_NEVER_ZERO = {
+    "advection": "velocity in a volume",
+    "pressure_gradient": "pressure",
+    "laminar_diffusion": "viscosity",
+}
 
 
 @dataclass(frozen=True)
@@ -26,21 +34,20 @@ class Frame:
             them.
         length: The reference's length, the unit of the regions' coordinates.
         derived: Functions from a flow to further quantities, by name.
+        fields: The files' further fields that are averaged; if None, the reference's physical ones.
         kind: The reference's dimension and turbulence, once it has been read.
         terms: Those of its equation.
+        others: The quantities beyond the paper's: `fields`, their own terms, and `derived`.
     """
 
     cell_filter: CellFilter = field(default_factory=CellFilter)
     landmarks: Landmarks = field(default_factory=dict)
     length: float = 1.0
     derived: dict[str, Plugin] = field(default_factory=dict)
+    fields: tuple[str, ...] | None = None
     kind: tuple[int, str] | None = None
     terms: tuple[str, ...] = ()
-
-    @property
-    def others(self) -> list[str]:
-        """The quantities beyond the paper's that are averaged."""
-        return list(self.derived)
+    others: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,7 @@ class PreparedFlow:
     """A flow in a frame.
 
     Attributes:
-        flow: With its terms, and with a pressure whose volume-weighted mean is zero.
+        flow: Free of its files, with its terms, and with a pressure whose mean is zero.
         kept: The cells that pass the small-cell filter.
         landmarks: Named points, in the flow's frame.
     """
@@ -63,6 +70,22 @@ class PreparedFlow:
     def weights(self) -> Floats:
         """Each cell's weight in equation 6: its volume, or zero if it is filtered out."""
         return self.flow.volumes * self.kept
+
+    @property
+    def fields(self) -> dict[str, Floats]:
+        """Those that are averaged."""
+        names = ("U", "p", "nut", *self.frame.others)
+        return {name: self.flow.fields[name] for name in names if name in self.flow.fields}
+
+    @cached_property
+    def terms(self) -> Floats:
+        """The terms of the reference's equation, in its order. A force that is absent is zero."""
+        flow, values = self.flow, term_values(self.flow)
+        if equation(flow) == self.frame.terms:
+            return values
+        own = dict(zip(equation(flow), values.T.reshape(-1, flow.dim, len(values)), strict=True))
+        absent = np.zeros(flow.centers.T.shape)
+        return np.vstack([absent[:0], *(own.get(name, absent) for name in self.frame.terms)]).T
 
     @property
     def landmark_points(self) -> Floats | None:
@@ -84,7 +107,10 @@ def prepare(
         landmarks: The flow's own, in its file's coordinates.
         length, speed: The units to express the flow in.
     """
-    frame = _like(flow, frame or Frame())
+    frame = frame or Frame()
+    _require_like(flow, frame)
+    fields = physical_fields(flow) if frame.fields is None else frame.fields
+    flow = flow.loaded(fields)
     rotation: Floats = np.eye(flow.dim)
     shift: Floats = np.zeros(flow.dim)
     names = sorted(frame.landmarks)
@@ -94,11 +120,23 @@ def prepare(
         rotation, shift = rigid_pose(points, length * _points(frame.landmarks, names, flow))
     if names or length != 1 or speed != 1:
         flow = flow.transformed(rotation, shift, length, speed)
-    pressure = flow.fields["p"] - np.average(flow.fields["p"], weights=flow.volumes)
-    flow = replace(flow, fields={**flow.fields, "p": pressure}, terms=term_values(flow))
-    derived = {name: _derived(plugin, flow) for name, plugin in frame.derived.items()}
+    if "p" in flow.fields:
+        pressure = flow.fields["p"] - np.average(flow.fields["p"], weights=flow.volumes)
+        flow = replace(flow, fields={**flow.fields, "p": pressure})
+    read, flow = set(flow.fields), with_terms(flow)
+    transport = [n for n in flow.fields if n not in read and n.rpartition("_")[0] in fields]
+    derived = {name: _derived(name, plugin, flow) for name, plugin in frame.derived.items()}
+    flow = replace(flow, fields={**flow.fields, **derived})
+    if frame.kind is None:
+        kind, others = (flow.dim, flow.turbulence), (*fields, *transport, *derived)
+        frame = replace(frame, fields=fields, kind=kind, terms=equation(flow), others=others)
+    elif lacking := [name for name in frame.others if name not in flow.fields]:
+        raise InputError(
+            f"{flow.source}: it gives no diffusivity for {listed(lacking)}, as the reference does. "
+            "Use cases in the reference's format."
+        )
     return PreparedFlow(
-        replace(flow, fields=flow.fields | derived),
+        flow,
         kept_cells(flow.volumes, frame.cell_filter, length, flow.dim),
         dict(zip(names, (points @ rotation.T + shift) / length, strict=True)),
         frame,
@@ -106,20 +144,34 @@ def prepare(
     )
 
 
-def _like(flow: Flow, frame: Frame) -> Frame:
-    """The frame, of this flow's kind. A flow of another kind than the reference is refused."""
-    if frame.kind is None:
-        return replace(frame, kind=(flow.dim, flow.turbulence), terms=equation(flow.turbulence))
-    if (flow.dim, flow.turbulence) != frame.kind:
+def physical_fields(flow: Flow) -> tuple[str, ...]:
+    """The fields that a study takes by default. A uniform one was set, not solved for."""
+    return tuple(name for name in flow.quantities if np.ptp(flow.fields[name], axis=0).any())
+
+
+def _require_like(flow: Flow, frame: Frame) -> None:
+    """Refuse a flow of another kind than the reference, or one that lacks what that has."""
+    if frame.kind and (flow.dim, flow.turbulence) != frame.kind:
         raise InputError(
             f"{flow.source}: a {flow.dim}D {flow.turbulence} flow, where the reference is "
             f"{frame.kind[0]}D {frame.kind[1]}. Use cases of the reference's kind, or give "
             "`turbulence` if it was misread."
         )
-    return frame
+    if lacking := [t for t in _NEVER_ZERO if t in frame.terms and t not in equation(flow)]:
+        raise InputError(
+            f"{flow.source}: it has no {_NEVER_ZERO[lacking[0]]}, and the reference has. Use "
+            "cases of the reference's kind, or name what is missing with `fields` or `nu`."
+        )
+    if missing := [name for name in frame.fields or () if name not in flow.fields]:
+        raise InputError(
+            f"{flow.source}: it has no field {listed(missing)}, which the study averages. Have "
+            "the solver write it, or train without it by listing the others in `features.fields`."
+        )
 
 
-def _derived(plugin: Plugin, flow: Flow) -> Floats:
+def _derived(name: str, plugin: Plugin, flow: Flow) -> Floats:
+    if name in flow.fields:
+        raise InputError(f"features.derived: the flow has a field {name!r}. Choose another name.")
     values = np.asarray(plugin(flow), float)
     if values.shape not in (flow.volumes.shape, flow.centers.shape):
         raise InputError(

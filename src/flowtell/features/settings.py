@@ -93,6 +93,7 @@ class FeatureSettings(Options):
     Attributes:
         regions: The expert's regions, by name.
         hand_crafted: The quantities that `hc`, `cr_hc` and `morph_hc` average.
+        fields: The files' further fields that are averaged; by default, every physical one.
         derived: Functions from a flow to further quantities, by name.
         methods: Classes that find regions, by name.
         morph: Whether the cases can be morphed onto the reference.
@@ -100,6 +101,7 @@ class FeatureSettings(Options):
 
     regions: dict[str, RegionSpec] = Field(default_factory=dict)
     hand_crafted: tuple[str, ...] = Field(("speed", "p"), min_length=1)
+    fields: tuple[str, ...] | None = None
     derived: dict[str, Plugin] = Field(default_factory=dict)
     methods: dict[str, Plugin] = Field(default_factory=dict)
     cell_filter: CellFilter = CellFilter()

@@ -1,22 +1,20 @@
-"""A mesh's walls, found without patch names, and the bands of cells along them."""
+"""The bands of cells along a mesh's walls."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.flow.boundaries import find_walls
 from flowtell.flow.mesh import Mesh
 
 # How far apart opposite normals put two wall faces, in sizes of the wall. It keeps the two sides
 # of a thin wall in different pieces, and shortens the pieces where the wall curves.
 _NORMAL_WEIGHT = 0.25
 _LLOYD_ROUNDS = 20
-# An inner shell with fewer faces is a flaw in the mesh, not a body.
-_FEWEST_FACES = {2: 8, 3: 100}
 
 
 class Walls:
@@ -31,13 +29,7 @@ class Walls:
 
     def __init__(self, mesh: Mesh) -> None:
         self.mesh = mesh
-        shell = _shells(mesh)
-        centers, areas = mesh.face_centers[mesh.boundary], mesh.face_areas[mesh.boundary]
-        # A shell round the fluid encloses a positive volume, and one round a body a negative one.
-        enclosed = np.bincount(shell, np.einsum("ij,ij->i", centers, areas))
-        on_body = ((enclosed < 0) & (np.bincount(shell) >= _FEWEST_FACES[mesh.dim]))[shell]
-        self.immersed = bool(on_body.any())
-        self.faces = mesh.boundary[on_body] if self.immersed else mesh.boundary
+        self.faces, self.immersed = find_walls(mesh)
         self.centers = mesh.face_centers[self.faces]
         self.size = float(np.ptp(self.centers, axis=0).max())
 
@@ -86,12 +78,3 @@ class Walls:
             totals = weights.sum(axis=1)[:, None]
             np.divide(weights @ rows, totals, out=means, where=totals > 0)
         return piece
-
-
-def _shells(mesh: Mesh) -> Ints:
-    """For each boundary face, the connected part of the boundary that it belongs to."""
-    corners = sparse.csr_array(
-        (np.ones(len(mesh.face_points), np.int8), mesh.face_points, mesh.face_offsets),
-        shape=(len(mesh.owner), len(mesh.points)),
-    )[mesh.boundary]
-    return connected_components(corners @ corners.T, directed=False)[1]

@@ -54,7 +54,7 @@ def checked_landmarks(landmarks: Floats | None, mesh: Mesh, name: str) -> Floats
     if landmarks is None:
         if mesh.dim == 3:
             raise InputError(
-                f"{name} is 3D and has no landmarks. Give at least three like points on the walls "
+                f"{name} is 3D and has no landmarks. Give at least three, on the walls "
                 "of the case and of the reference."
             )
         return np.empty((0, 2))

@@ -6,9 +6,10 @@ import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
+from flowtell.flow.fields import turned
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
-from flowtell.flow.terms import term_values
+from flowtell.flow.terms import term_values, with_terms
 from flowtell.morphing.curves.match import CurveMatcher
 from flowtell.morphing.deformation import deform, plan_levels
 from flowtell.morphing.locating import visiting_order
@@ -33,22 +34,23 @@ def morph(
     Args:
         flow: The flow to move.
         reference: A flow or mesh of the shape to move it to.
-        landmarks: Points on the flow's walls, and the like points on the reference's. They are
+        landmarks: Corresponding points on the flow's walls and on the reference's. They are
             needed in 3D, and in 2D for anything but one body in a far field.
     """
     if landmarks is not None and len(landmarks) != 2:
         raise InputError(
-            f"The landmarks of {flow.source} must be a pair: (points on the flow, the like points "
-            "on the reference)."
+            f"The landmarks of {flow.source} must be a pair: (points on the flow, the "
+            "corresponding points on the reference)."
         )
     ours, theirs = (None, None) if landmarks is None else landmarks
     mesh = reference.mesh if isinstance(reference, Flow) else reference
     name = f"the reference, {reference.source}," if isinstance(reference, Flow) else "the reference"
     _check_dimension(flow.mesh, mesh.dim, flow.source)
     mapped = MorphTarget(mesh, theirs, name=name).map(flow.mesh, ours, name=flow.source)
+    flow = with_terms(flow.loaded())
     fields, terms = project_flow(mapped, flow)
     info = {**flow.info, "morph": mapped.quality}
-    return replace(flow, mesh=mesh, fields=fields, terms=terms, info=info)
+    return replace(flow, mesh=mesh, fields=fields, terms=terms, info=info, named_boundaries={})
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +86,12 @@ def project_flow(
     turn = np.kron(np.eye(terms.shape[1] // flow.dim), mapped.rotation.T)
     for block in np.array_split(terms, len(terms) // _BLOCK + 1):
         block[:] = block @ turn
-    fields = {name: mapped.project(values) for name, values in flow.fields.items()}
-    fields["U"] = fields["U"] @ mapped.rotation.T
-    for name in fields.keys() & {"nut", "k"}:
-        # Between a wall and the first centre, values are extrapolated.
-        np.maximum(fields[name], min(flow.fields[name].min(), 0.0), out=fields[name])
+    fields = {}
+    for name, values in flow.fields.items():
+        fields[name] = turned(mapped.project(values), mapped.rotation)
+        if values.ndim == 1 and name != "p":
+            # Between a wall and the first centre, values are extrapolated.
+            np.maximum(fields[name], min(values.min(), 0.0), out=fields[name])
     return fields, terms
 
 
@@ -109,6 +112,7 @@ class MorphTarget:
     ) -> None:
         """Only the given `cells` of the reference get values, in that order; all, by default."""
         mesh, self._settings = reference_mesh, settings or MorphSettings()
+        _check_dimension(mesh, mesh.dim, name)
         self._dim, landmarks = mesh.dim, checked_landmarks(landmarks, mesh, name)
         self._n_landmarks = len(landmarks)
         self._matcher: Matcher
@@ -186,6 +190,8 @@ class MorphTarget:
 
 
 def _check_dimension(mesh: Mesh, dim: int, name: str) -> None:
+    if mesh.is_surface:
+        raise InputError(f"{name} is a surface, and only a volume can be morphed.")
     if mesh.dim != dim:
         raise InputError(
             f"{name} is {mesh.dim}D and the reference is {dim}D. Choose a {mesh.dim}D reference."

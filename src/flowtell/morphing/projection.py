@@ -55,7 +55,7 @@ class Projection:
 
     def __call__(self, values: Floats) -> Floats:
         """Cell values (n_cells, ...) at the queries."""
-        columns = np.ascontiguousarray(values, np.float64).reshape(len(values), -1)
+        columns = np.ascontiguousarray(values, np.float64).reshape(len(values), values[0].size)
         result = _combine(columns, self._nodal(columns), self._cells, self._nodes, self._weights)
         return result.reshape(len(result), *values.shape[1:])
 

@@ -27,7 +27,7 @@ def surface_map(source: Remesh, target: Remesh, landmarks: tuple[Floats, Floats]
     Args:
         source: From `prepare`.
         target: Likewise. It may differ in resolution, pose and size.
-        landmarks: (k, 3) points on or near the source, and the like points of the target.
+        landmarks: (k, 3) points on or near the source, and their counterparts on the target.
 
     Returns:
         Places whose positions are `places.of(target_points)`.

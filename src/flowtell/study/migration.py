@@ -26,6 +26,10 @@ def migrated(model: dict[str, Any]) -> dict[str, Any]:
     sets, quantities = _EXPERIMENTS[recipe["experiment"]]
     les = frame["kind"][1] == "les"
     frame["terms"] = _TERMS + (["sgs_stress"] if les else ["turbulent_diffusion", "tke_gradient"])
+    frame["fields"] = []
+    # It read one snapshot, with constant properties.
+    time = recipe["read"]["time"]
+    recipe["read"] |= {"time": "latest" if time is None else time, "equation": "paper"}
     methods = [{"specs": features["regions"]}] if sets == ["expert"] else []
     methods += [_clusters(**parts["clusters"])] if "clusters" in parts else []
     methods += [_morphed(parts["regions"])] if "regions" in parts else []

@@ -73,14 +73,14 @@ class CurveMatcher:
         self._arcs = np.concatenate([loop.arcs for loop in self._loops])[:, None]
 
     def match(self, mesh: Mesh, landmarks: Floats, wall_points: ClosestPoints, name: str) -> Match:
-        """Match a case, and find its places that are like the `wall_points` on `wall`."""
+        """Match a case, and find its points that correspond to `wall_points` on `wall`."""
         ours, theirs = _outline(mesh, landmarks, name), self._outline
         if ours.walls.keys() != theirs.walls.keys() or (ours.far_field is None) != (
             theirs.far_field is None
         ):
             raise InputError(
                 f"The landmarks of {name} do not lie on the same curves, and in the same order "
-                "round them, as the reference's. List like points in the same order on both."
+                "round them, as the reference's. List them in the same order on both."
             )
         pairs = [(ours.walls[key], curve) for key, curve in theirs.walls.items()]
         markers, targets, normals = self._markers(pairs, _WALL_MARKERS)

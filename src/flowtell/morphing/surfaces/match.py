@@ -54,7 +54,7 @@ class SurfaceMatcher:
         self.size = 2 * float(np.linalg.norm(spokes, axis=1).max())
 
     def match(self, mesh: Mesh, landmarks: Floats, wall_points: ClosestPoints, name: str) -> Match:
-        """Match a case, and find its places that are like the `wall_points` on `wall`."""
+        """Match a case, and find its points that correspond to `wall_points` on `wall`."""
         _check_handedness(landmarks, self._landmarks, name)
         shape, nodes, whole = _walls(mesh, landmarks, self._settings)
         surface, spacing = shape.surface, self._shape.spacing

@@ -114,3 +114,12 @@ def test_subsets_fit_heavy_tails_as_well_as_all_rows_do():
 def test_a_bad_parameter_is_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         BayesianMixture(**setting).fit(blobs()[0])
+
+
+def test_cell_volumes_in_any_small_unit_are_shares():
+    rows, source = blobs(apart=30.0)
+    volumes = np.random.default_rng(0).exponential(size=len(rows))
+    fits = [BayesianMixture(3, random_state=0) for _ in range(2)]
+    for fit, unit in zip(fits, (1e-9, 1e-3), strict=True):
+        assert adjusted_rand_score(source, fit.fit_predict(rows, sample_weight=unit * volumes)) == 1
+    np.testing.assert_allclose(fits[0].covariances_, fits[1].covariances_)

@@ -2,35 +2,60 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.cluster.vq import kmeans2
 from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.clustering.fitting import fit_mixture
+from flowtell.clustering.fitting import Random, fit_mixture
 from flowtell.clustering.responsibilities import likeliest, log_densities
+from flowtell.clustering.scaling import own_order
 from flowtell.clustering.variational import Fit, Prior
 
 _POSITIVE = Interval(Real, 0.0, None, closed="neither")
 _ARRAYS: dict[str, Any] = {"dtype": np.float64, "order": "C"}
 
 
+def _k_means(k: int, state: Random, rows: Floats, weights: Floats) -> Ints:
+    from sklearn.cluster import KMeans  # slow to import
+
+    k_means = KMeans(min(k, len(rows)), n_init=1, random_state=state)
+    return k_means.fit(rows, sample_weight=weights).labels_
+
+
+def _sorted_k_means(k: int, state: Random, rows: Floats, weights: Floats) -> Ints:
+    order, labels = own_order(rows), np.empty(len(rows), np.int32)
+    # With fewer distinct rows than k some clusters stay empty, and the mixture drops them.
+    with warnings.catch_warnings(action="ignore"):
+        labels[order] = kmeans2(rows[order], k, minit="++", rng=state, check_finite=False)[1]
+    return labels
+
+
+_STARTS = {
+    "kmeans": (check_random_state, _k_means),
+    "sorted_kmeans": (np.random.default_rng, _sorted_k_means),
+}
+
+
 class BayesianMixture(DensityMixin, BaseEstimator):
     """A faster `sklearn.mixture.BayesianGaussianMixture`, for full covariances and a k-means start.
 
     Parameters and fitted attributes have that class's names and meanings, and a `random_state`
-    gives the same fit. There are three differences:
+    gives the same fit. There are four differences:
 
-    - `fit` takes a `sample_weight`, which counts as so many copies of a row.
+    - `fit` takes a `sample_weight`, which counts as so many copies of a row. Weights whose mean is
+      under 1, such as a small mesh's volumes, are scaled up to it, lest the prior prevail.
+    - `init_params="sorted_kmeans"` gives a fit that does not depend on the order of the rows.
     - Components that are the likeliest for no row are dropped; `n_components_` are left.
     - With `subsets`, more than 20,000 rows are fitted on growing subsets and then on all rows,
       until the bound gains under 0.002 nat a row. `n_iter_` and `lower_bounds_` then describe the
@@ -44,7 +69,7 @@ class BayesianMixture(DensityMixin, BaseEstimator):
         "reg_covar": [Interval(Real, 0.0, None, closed="left")],
         "max_iter": [Interval(Integral, 0, None, closed="left")],
         "n_init": [Interval(Integral, 1, None, closed="left")],
-        "init_params": [StrOptions({"kmeans"})],
+        "init_params": [StrOptions({"kmeans", "sorted_kmeans"})],
         "weight_concentration_prior_type": [
             StrOptions({"dirichlet_process", "dirichlet_distribution"})
         ],
@@ -105,12 +130,10 @@ class BayesianMixture(DensityMixin, BaseEstimator):
         k = self.n_components
         rows = validate_data(self, X, ensure_min_samples=max(k, 2), **_ARRAYS)
         weights = _check_sample_weight(sample_weight, rows, ensure_non_negative=True)
-        prior, state = self._prior(rows, weights), check_random_state(self.random_state)
-
-        def start(rows: Floats, weights: Floats) -> Ints:
-            k_means = KMeans(min(k, len(rows)), n_init=1, random_state=state)
-            return k_means.fit(rows, sample_weight=weights).labels_
-
+        weights = weights / min(1.0, weights[weights > 0].mean())
+        generator, k_means = _STARTS[self.init_params]
+        prior, state = self._prior(rows, weights), generator(self.random_state)
+        start = partial(k_means, k, state)
         limits = (self.max_iter, self.tol, self.subsets)
         fits = (
             fit_mixture(rows, weights, prior, k, start, state, *limits) for _ in range(self.n_init)
@@ -122,7 +145,7 @@ class BayesianMixture(DensityMixin, BaseEstimator):
         labels = fit.posterior.labels(rows)
         used = np.flatnonzero(np.bincount(labels, weights))
         self._keep(fit, prior, used)
-        return labels if len(used) == k else likeliest(rows, self._center, self._forms)
+        return np.searchsorted(used, labels) if weights.all() else self.predict(X)
 
     def predict(self, X: ArrayLike) -> Ints:
         """Each row's likeliest component."""

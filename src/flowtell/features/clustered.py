@@ -6,15 +6,21 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
+from scipy.special import softmax
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.free import free_clusters
 from flowtell.clustering.propagation import Propagator
-from flowtell.clustering.scaling import ClusterSpace
+from flowtell.clustering.responsibilities import log_densities
+from flowtell.clustering.scaling import ClusterSpace, clustered
+from flowtell.clustering.variational import Posterior, Prior, from_labels
 from flowtell.features.method import RegionMethod
 from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.features.settings import FeatureSettings
+
+_LEAST_SHARE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +41,7 @@ class ReferenceClusters(RegionMethod):
 
     @classmethod
     def offers(cls, settings: FeatureSettings) -> dict[str, str | None]:
-        return {"propagated": None, "free": None}
+        return dict.fromkeys(["propagated", "free", "soft"])
 
     @classmethod
     def fit(
@@ -58,10 +64,33 @@ class ReferenceClusters(RegionMethod):
         if "free" in sets:
             labels = free_clusters(rows, self.space.settings, self.seed)
             regions["free"] = _regions(case, labels, self.space.settings.n_components)
+        if "soft" in sets:
+            regions["soft"] = self._soft_regions(case, rows)
         return regions
 
     def on_reference(self, reference: PreparedFlow, sets: Collection[str]) -> dict[str, Regions]:
         return {"cluster": _regions(reference, self.labels, self.labels.max() + 1)}
+
+    def _soft_regions(self, case: PreparedFlow, rows: Floats) -> Regions:
+        """Each cell is shared among the reference's clusters by the mixture's responsibilities."""
+        mixture, inside = self._mixture, clustered(rows)
+        cells, blocks = np.flatnonzero(case.kept)[inside], []
+        for _, densities in log_densities(rows[inside], mixture.center, mixture.forms):
+            shares = softmax(densities, axis=1)
+            blocks.append(sparse.coo_array(shares * (shares > _LEAST_SHARE)))
+        found = sparse.vstack(blocks, "csc")
+        members, names = cells[found.indices], tuple(_names(len(mixture.forms)))
+        return Regions(
+            names, found.indptr, members, found.data * case.weights[members], case.n_cells
+        )
+
+    @cached_property
+    def _mixture(self) -> Posterior:
+        """The mixture whose components are the reference's clusters."""
+        inside, k, settings = self.labels >= 0, self.labels.max() + 1, self.space.settings
+        rows, ones = self.rows[inside].astype(np.float64), np.ones(inside.sum())
+        prior = Prior.of(rows, ones, settings.concentration or 1 / k, settings.reg_covar)
+        return from_labels(rows, ones, self.labels[inside], k, prior)
 
     @cached_property
     def _propagator(self) -> Propagator:
@@ -83,5 +112,8 @@ def _as_vectors(case: PreparedFlow) -> Floats:
 def _regions(case: PreparedFlow, kept_labels: Ints, count: int) -> Regions:
     labels = np.full(len(case.kept), -1, np.int32)
     labels[case.kept] = kept_labels
-    names = [f"cluster{i:02d}" for i in range(count)]
-    return Regions.from_labels(labels, names, case.flow.volumes)
+    return Regions.from_labels(labels, _names(count), case.flow.volumes)
+
+
+def _names(count: int) -> list[str]:
+    return [f"cluster{i:02d}" for i in range(count)]

@@ -1,0 +1,22 @@
+
+import numpy as np
+import pytest
+
+import flowtell
+from flowtell.features.clustered import ReferenceClusters
+from flowtell.features.preparation import Frame, prepare
+from flowtell.features.settings import CellFilter, FeatureSettings
+from tests.projects import airfoil
+
+
+def test_soft_clusters_share_out_each_kept_cell_mostly_as_hard_ones_do():
+    reference = prepare(flowtell.read(airfoil()), Frame(CellFilter(min_volume=1e-5)))
+    case = prepare(flowtell.read(airfoil("2513")), reference.frame)
+    found = ReferenceClusters.fit(reference, FeatureSettings()).regions(
+        case, ["soft", "propagated"]
+    )
+    shares = found["soft"].weights.toarray() / case.flow.volumes
+    assert not case.kept.all()
+    assert shares.sum(axis=0) == pytest.approx(1.0 * case.kept, abs=1e-7)
+    assert ((shares > 0.05) & (shares < 0.95)).any()
+    assert np.mean((shares.argmax(axis=0) == found["propagated"].labels)[case.kept]) > 0.7

@@ -31,7 +31,6 @@ def test_a_study_may_mix_kinds():
 @pytest.mark.parametrize(
     ("value", "target", "message"),
     [
-        (None, Target("t", "real"), "no label for 'y'"),
         ("4o", Target("t", "code"), r"not a number for 'y' \(found '4o'\)"),
         ("inf", Target("t", "real"), "not a number"),
         ("2.5", Target("t", "code"), "not whole for 'y'.*t:real"),

@@ -25,7 +25,8 @@ def most_frequent_answers(
         truth = typed_labels(labels.loc[train], targets)
         answer = truth.drop(columns=discrete).mean().to_dict()
         if discrete:
-            commonest = truth[discrete].value_counts().sort_index().idxmax()
+            filled = truth[discrete].fillna(truth[discrete].mode().iloc[0])
+            commonest = filled.value_counts().sort_index().idxmax()
             answer |= dict(zip(discrete, commonest, strict=True))
         answers.append(pd.DataFrame(answer, index=test))
     return pd.concat(answers)
@@ -49,11 +50,11 @@ def metadata_answers(
         truth = typed_labels(labels.loc[train], targets)
         answer = {}
         for target in targets:
-            y = truth[target.name]
+            y = truth[target.name].dropna()
             few_values = target.discrete and y.nunique() <= min(len(y) / 2, 20)
             by_class = target.kind == "class" or few_values
             forest = ExtraTreesClassifier if by_class else ExtraTreesRegressor
-            fitted = forest(25, min_samples_leaf=2, random_state=seed).fit(x.loc[train], y)
+            fitted = forest(25, min_samples_leaf=2, random_state=seed).fit(x.loc[y.index], y)
             values = fitted.predict(x.loc[test])
             answer[target.name] = np.rint(values).astype(int) if target.kind == "code" else values
         answers.append(pd.DataFrame(answer, index=test))
@@ -70,11 +71,13 @@ def confounded_targets(
     """
     confounded = []
     for target in targets:
+        if not (n := metadata_scores[f"{target.name}.n_samples"]):
+            continue
         if target.kind == "class":
             chance = 1 / len(target.classes)
             gain = (metadata_scores[f"{target.name}.balanced_accuracy"] - chance) / (1 - chance)
         else:
             gain = metadata_scores[f"{target.name}.r2"]
-        if gain > max(CONFOUNDED_GAIN, 2.5 / np.sqrt(metadata_scores["n_samples"])):
+        if gain > max(CONFOUNDED_GAIN, 2.5 / np.sqrt(n)):
             confounded.append(target.name)
     return confounded

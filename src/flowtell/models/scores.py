@@ -1,7 +1,8 @@
 """Scores of held-out predictions (section 5.6).
 
 `predictions` are rows of `Predictor.predict`, indexed by case id. A case may appear once per
-training. `labels` and `groups` are indexed by case id, and may hold other cases too.
+training. `labels` and `groups` are indexed by case id, and may hold other cases too. A case
+with a blank label counts in no score of that target.
 """
 
 from collections.abc import Sequence
@@ -22,17 +23,18 @@ def score(
     groups: pd.Series | None = None,
 ) -> dict[str, float]:
     """Every score that the predictions' columns allow, by name; see docs/models.md."""
-    truth = _truth(predictions, labels, targets)
     scores: dict[str, float] = {"n_samples": predictions.index.nunique(), "accuracy": np.nan}
-    if any(target.discrete for target in targets):
-        right = all_right(predictions, labels, targets)
+    if len(right := all_right(predictions, labels, targets).dropna().astype(bool)):
         low, high = accuracy_interval(right, groups)
         scores |= {"accuracy": float(right.mean()), "accuracy_low": low, "accuracy_high": high}
     for target in targets:
-        measure = _class_scores if target.kind == "class" else _number_scores
-        own = measure(predictions, truth[target.name], target)
-        if target.discrete:
-            own["accuracy"] = all_right(predictions, labels, [target]).mean()
+        answers, truth = labelled(predictions, labels, target)
+        own: dict[str, float] = {"n_samples": answers.index.nunique()}
+        if len(answers):
+            measure = _class_scores if target.kind == "class" else _number_scores
+            own |= measure(answers, truth, target)
+            if target.discrete:
+                own["accuracy"] = all_right(answers, labels, [target]).mean()
         scores |= {f"{target.name}.{name}": float(value) for name, value in own.items()}
     if "unlike_training" in predictions:
         scores["flagged"] = float(predictions["unlike_training"].mean())
@@ -42,10 +44,19 @@ def score(
 def all_right(
     predictions: pd.DataFrame, labels: pd.DataFrame, targets: Sequence[Target]
 ) -> pd.Series:
-    """Whether each prediction has every discrete target right."""
+    """Whether each prediction has every discrete target right; NA if its case has none labelled."""
     discrete = [target for target in targets if target.discrete]
     answers, truth = typed_labels(predictions, discrete), _truth(predictions, labels, discrete)
-    return (answers == truth).all(axis=1)
+    right = ((answers == truth) | truth.isna()).all(axis=1)
+    return right.astype("boolean").mask(truth.isna().all(axis=1))
+
+
+def labelled(
+    predictions: pd.DataFrame, labels: pd.DataFrame, target: Target
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The predictions for the cases that have a label for the target, and those labels."""
+    predictions = predictions[_truth(predictions, labels, [target])[target.name].notna()]
+    return predictions, _truth(predictions, labels, [target])[target.name]
 
 
 def accuracy_interval(right: pd.Series, groups: pd.Series | None = None) -> tuple[float, float]:
@@ -74,7 +85,7 @@ def group_accuracy(
     predictions: pd.DataFrame, labels: pd.DataFrame, targets: Sequence[Target], groups: pd.Series
 ) -> pd.DataFrame:
     """`n_samples` and `accuracy` for each group."""
-    right = all_right(predictions, labels, targets)
+    right = all_right(predictions, labels, targets).dropna().astype(bool)
     by_group = right.groupby(groups.reindex(right.index).to_numpy())
     table = by_group.agg(n_samples=lambda cases: cases.index.nunique(), accuracy="mean")
     return table.rename_axis("group")
@@ -82,7 +93,7 @@ def group_accuracy(
 
 def confusion(predictions: pd.DataFrame, labels: pd.DataFrame, target: Target) -> pd.DataFrame:
     """Counts of a discrete target's true values (rows) against its answers (columns)."""
-    truth = _truth(predictions, labels, [target])[target.name]
+    predictions, truth = labelled(predictions, labels, target)
     answers = typed_labels(predictions, [target])[target.name]
     values = list(target.classes) or sorted({*truth, *answers})
     counts = pd.crosstab(truth.to_numpy(), answers.to_numpy())

@@ -55,20 +55,18 @@ def make_targets(labels: pd.DataFrame, kinds: Mapping[str, str | None]) -> list[
 
 
 def typed_labels(labels: pd.DataFrame, targets: Sequence[Target]) -> pd.DataFrame:
-    """A column per target: text for classes, integers for codes, floats for reals."""
-    return pd.DataFrame({t.name: _typed(_column(labels, t.name), t) for t in targets})
+    """A column per target: text for classes, numbers for codes and reals, and NaN for a blank."""
+    return pd.DataFrame({t.name: _typed(_column(labels, t.name), t) for t in targets}, labels.index)
 
 
 def _typed(column: pd.Series, target: Target) -> pd.Series:
     def require(good: pd.Series, what: str, remedy: str) -> None:
-        if not good.all():
-            bad = column[~good]
-            found = f" (found {quoted(bad.unique())})" if bad.notna().all() else ""
+        if len(bad := column[~good & column.notna()]):
             raise InputError(
-                f"The target {target.name!r} {what} for {quoted(bad.index)}{found}. {remedy}."
+                f"The target {target.name!r} {what} for {quoted(bad.index)} "
+                f"(found {quoted(bad.unique())}). {remedy}."
             )
 
-    require(column.notna(), "has no label", "Fill in the labels, or remove those cases")
     if target.kind == "class":
         text = column.astype(str)
         require(
@@ -76,13 +74,13 @@ def _typed(column: pd.Series, target: Target) -> pd.Series:
             f"is none of {quoted(target.classes)}",
             "Correct the labels, or train on cases of those classes too",
         )
-        return text
+        return text.where(column.notna())
     numbers = as_numbers(column)
     require(numbers.notna(), "is not a number", f"Correct the labels, or use {target.name}:class")
     if target.kind == "real":
         return numbers
     require(is_whole(numbers), "is not whole", f"Correct the labels, or use {target.name}:real")
-    return numbers.astype(np.int64)
+    return numbers if numbers.hasnans else numbers.astype(np.int64)
 
 
 def _column(labels: pd.DataFrame, name: str) -> pd.Series:

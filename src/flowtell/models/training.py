@@ -1,6 +1,7 @@
 """Training a model on each of many tables: folds, repeated trainings and the final refit."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
 
@@ -19,6 +20,7 @@ from flowtell.models.scaling import Scaler, SetScaler
 from flowtell.models.settings import ModelKind, ModelSettings
 from flowtell.models.targets import Target
 from flowtell.models.training_set import Lesson
+from flowtell.models.validation import MIN_LABELLED_CASES, MIN_TRAINING_CASES
 
 N_EXAMPLES = 64
 MIN_VALIDATION_GROUPS = 10
@@ -42,7 +44,7 @@ def fit_many(
     Args:
         kind: The model. `auto` chooses, per target, among the others but the Point Transformer.
         tables: Training features by case id. Their cases and columns may differ.
-        labels, groups: By case id, for at least the tables' cases.
+        labels, groups: By case id. A blank label leaves its case out of that target alone.
         targets: What to predict.
         settings: The models' shapes and schedule.
         seeds: One for each table.
@@ -50,22 +52,55 @@ def fit_many(
     """
     if kind not in get_args(ModelKind):
         raise InputError(f"There is no model {kind!r}. Use {', '.join(get_args(ModelKind))}.")
-    lessons = [
+    if (fewest := min(map(len, tables))) < MIN_TRAINING_CASES:
+        raise InputError(
+            f"A model needs at least {MIN_TRAINING_CASES} cases to train on, and has {fewest}. "
+            "Add cases."
+        )
+    wholes = [
         Lesson.of(table, labels, targets, groups, seed)
         for table, seed in zip(tables, seeds, strict=True)
     ]
-    unordered = kind == "point_transformer"
+    parts: dict[tuple[Target, ...], dict[int, Lesson]] = defaultdict(dict)
+    for i, whole in enumerate(wholes):
+        for shared, table in _labelled(whole):
+            parts[shared][i] = Lesson.of(table, labels, shared, groups, whole.seed)
+    chosen: list[dict[Target, Choice]] = [{} for _ in wholes]
+    for shared, lessons in parts.items():
+        fitted = _fit(kind, list(lessons.values()), settings, validation_share)
+        for i, choices in zip(lessons, fitted, strict=True):
+            chosen[i] |= zip(shared, choices, strict=True)
+    return [
+        _predictor(whole, [own[target] for target in targets], kind == "point_transformer")
+        for whole, own in zip(wholes, chosen, strict=True)
+    ]
+
+
+def _labelled(lesson: Lesson) -> Iterator[tuple[tuple[Target, ...], pd.DataFrame]]:
+    """Targets that label the same cases, and so can share a model, with those cases' features."""
+    shared = defaultdict(list)
+    for head in lesson.heads:
+        shared[tuple(lesson.truth[head.target.name].notna())].append(head.target)
+    for rows, targets in shared.items():
+        if sum(rows) < MIN_LABELLED_CASES:
+            raise InputError(
+                f"{sum(rows)} training cases have a label for {targets[0].name!r}. Label more."
+            )
+        yield tuple(targets), lesson.table[list(rows)]
+
+
+def _fit(
+    kind: ModelKind, lessons: list[Lesson], settings: ModelSettings, share: float
+) -> list[list[Choice]]:
     if kind == "auto":
-        chosen = _fit_auto(lessons, settings, validation_share)
-    elif kind in auto.NAMES:
-        chosen = [
+        return _fit_auto(lessons, settings, share)
+    if kind in auto.NAMES:
+        return [
             auto.choose(one, [kind], {auto.EVERYTHING: list(one.table)}, settings)
             for one in lessons
         ]
-    else:
-        scalers = [(SetScaler if unordered else Scaler).fit(one.table) for one in lessons]
-        chosen = _fit_networks(lessons, scalers, settings, validation_share)
-    return [_predictor(*pair, unordered) for pair in zip(lessons, chosen, strict=True)]
+    scaler = SetScaler if kind == "point_transformer" else Scaler
+    return _fit_networks(lessons, [scaler.fit(one.table) for one in lessons], settings, share)
 
 
 def _fit_auto(lessons: list[Lesson], settings: ModelSettings, share: float) -> list[list[Choice]]:

@@ -13,7 +13,7 @@ from flowtell.models.columns import values_of
 from flowtell.models.heads import Head
 from flowtell.models.scaling import varying
 from flowtell.models.targets import Target, typed_labels
-from flowtell.models.validation import MIN_TRAINING_CASES, deal
+from flowtell.models.validation import deal
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +44,6 @@ class Lesson:
         seed: int,
     ) -> Self:
         """The lesson for the cases in `table`; no other case's label is read."""
-        if len(table) < MIN_TRAINING_CASES:
-            raise InputError(
-                f"A model needs at least {MIN_TRAINING_CASES} cases to train on, and has "
-                f"{len(table)}. Add cases."
-            )
         ids = table.index.sort_values()[np.random.default_rng(seed).permutation(len(table))]
         values = values_of(table.loc[ids], table.columns)
         if not varying(values).any():
@@ -57,7 +52,7 @@ class Lesson:
                 "different flows, and that the regions lie inside their meshes."
             )
         truth = typed_labels(labels.reindex(ids), targets)
-        heads = tuple(Head.fit(target, truth[target.name]) for target in targets)
+        heads = tuple(Head.fit(target, truth[target.name].dropna()) for target in targets)
         unit_of = np.arange(len(ids))
         if groups is not None and groups.reindex(ids).nunique() > 1:
             unit_of = pd.factorize(groups.reindex(ids), use_na_sentinel=False)[0]

@@ -13,6 +13,8 @@ from flowtell.models.targets import Target, typed_labels
 Fold = tuple[list[str], list[str]]
 
 MIN_TRAINING_CASES = 4
+MIN_LABELLED_CASES = 2
+"""Of one target, whose label other cases leave blank."""
 
 
 def make_folds(
@@ -67,6 +69,7 @@ def deal(
     """
     unit_of, names = pd.factorize(units, sort=True)
     strata = [truth[t.name].to_numpy() == c for t in targets for c in t.classes]
+    strata += [truth[t.name].notna().to_numpy() for t in targets if truth[t.name].hasnans]
     strata = [np.ones(len(truth), bool), *(stratum for stratum in strata if stratum.any())]
     counts = np.column_stack([np.bincount(unit_of, stratum) for stratum in strata])
     wanted = np.outer(shares, counts.sum(axis=0))
@@ -97,10 +100,11 @@ def check_study(
     groups: pd.Series | None,
     seed: int,
     apart: Collection[str] = (),
+    always: pd.DataFrame | None = None,
 ) -> None:
     """Refuse, from its labels alone, a study whose folds could not be trained or trusted.
 
-    The arguments are those of `make_folds`.
+    The arguments are those of `make_folds`; `always` labels the cases that every fold trains on.
     """
     if not targets:
         raise InputError("The study has no target. Name a label column to predict.")
@@ -108,11 +112,11 @@ def check_study(
         twice = labels.index[labels.index.duplicated()].unique()
         raise InputError(f"The labels list {quoted(twice)} more than once. Keep one row a case.")
     folds = make_folds(labels, targets, protocol, groups, seed, apart)
-    truth = typed_labels(labels, targets)
+    truth = typed_labels(pd.concat([labels, always]), targets)
     for target in targets:
-        if truth[target.name].nunique() < 2:
+        if len(values := truth[target.name].dropna().unique()) < 2:
             raise InputError(
-                f"The target {target.name!r} is {quoted(truth[target.name][:1])} in every case, "
+                f"The target {target.name!r} is {quoted(values) or 'blank'} in every case, "
                 "so there is nothing to learn. Add other cases, or choose another target."
             )
     for train, test in folds:
@@ -122,10 +126,16 @@ def check_study(
                 f"{MIN_TRAINING_CASES}. Add cases."
             )
         for target in targets:
-            _check_learnable(target, truth.loc[train, target.name], truth.loc[test, target.name])
+            own = truth[target.name]
+            _check_learnable(target, own.drop(test).dropna(), own[test].dropna())
 
 
 def _check_learnable(target: Target, train: pd.Series, test: pd.Series) -> None:
+    if len(train) < MIN_LABELLED_CASES:
+        raise InputError(
+            f"A fold leaves {len(train)} cases with a label for {target.name!r} to train on. "
+            "Label more cases, or choose another target."
+        )
     absent = sorted(set(test) - set(train))
     if absent and (target.kind == "class" or train.nunique() < 2):
         raise InputError(

@@ -58,7 +58,8 @@ def render(
 
 def _trust(results: pd.DataFrame, targets: list[str]) -> pd.DataFrame:
     columns = {f"{name}.coverage": f"{name} covered" for name in targets} | {"flagged": "flagged"}
-    return results.set_index("experiment")[list(columns)].rename(columns=columns).map(percent)
+    table = results.set_index("experiment").reindex(columns=list(columns))
+    return table.rename(columns=columns).map(percent)
 
 
 def _by_group(

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from flowtell.models.scores import confusion
-from flowtell.models.targets import Target, typed_labels
+from flowtell.models.scores import confusion, labelled
+from flowtell.models.targets import Target
 from flowtell.reporting.canvas import ACCENT, GREY, INK, WRONG, drawing, png
 
 _COLUMNS = 4
@@ -18,7 +18,7 @@ def answers_figure(
     predictions: pd.DataFrame, labels: pd.DataFrame, targets: Sequence[Target]
 ) -> bytes:
     """A confusion matrix for each class target; predicted against true for each number."""
-    shown = targets[:_MOST_TARGETS]
+    shown = [t for t in targets if len(labelled(predictions, labels, t)[0])][:_MOST_TARGETS]
     rows, columns = -(-len(shown) // _COLUMNS), min(max(len(shown), 3), _COLUMNS)
     with drawing(2.9 * rows) as figure:
         for i, target in enumerate(shown, 1):
@@ -42,7 +42,7 @@ def _confusion(axes: Axes, predictions: pd.DataFrame, labels: pd.DataFrame, targ
 
 
 def _scatter(axes: Axes, predictions: pd.DataFrame, labels: pd.DataFrame, target: Target) -> None:
-    truth = typed_labels(labels.reindex(predictions.index), [target])[target.name]
+    predictions, truth = labelled(predictions, labels, target)
     wrong = target.discrete & (predictions[target.name] != truth)
     axes.axline((truth.min(), truth.min()), slope=1, color=GREY, zorder=0)
     colours = np.where(wrong, WRONG, ACCENT)

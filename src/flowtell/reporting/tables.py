@@ -86,7 +86,7 @@ def _cells(row: Mapping[Any, Any], targets: Sequence[str], detailed: bool) -> di
             cells[f"{name} MAE"] = f"{row[f'{name}.mae']:.3g}{spread}"
             if f"{name}.accuracy" not in row:
                 cells[f"{name} R²"] = f"{row[f'{name}.r2']:.3f}"
-        else:
+        elif f"{name}.auc" in row:
             cells[f"{name} balanced"] = percent(row[f"{name}.balanced_accuracy"])
             cells[f"{name} AUC"] = f"{row[f'{name}.auc']:.2f}"
     return cells

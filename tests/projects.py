@@ -1,6 +1,7 @@
 """Small Kedro projects on copies of the bundled airfoils, and ways to run them."""
 
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -75,6 +76,8 @@ def start(project, *arguments, **options):
     """`kedro run` as a user starts it, in a process group of its own."""
     command = [sys.executable, "-m", "kedro", "run", *arguments]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     return subprocess.Popen(command, cwd=project, start_new_session=True, **output, **options)
 
 

@@ -1,6 +1,7 @@
 """Pieces of work that a worker process can import."""
 
 import ctypes
+import faulthandler
 import os
 import subprocess
 import time
@@ -21,6 +22,7 @@ def write_threads(path):
 
 
 def crash():
+    faulthandler.disable()
     ctypes.string_at(0)
 
 

@@ -15,12 +15,15 @@ from tests import work
 from tests.projects import ROOT
 
 ONE_BUSY_WORKER_OF_TWO = """
+import signal
 import sys
 from functools import partial
 from pathlib import Path
 from flowtell.execution.executor import ExecutionSettings, run_all
 from tests import work
 
+# A shell starts a background job with Ctrl-C ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     run_all({"a": partial(work.run_program, Path(sys.argv[1]))}, ExecutionSettings(workers=2), "")
 except KeyboardInterrupt:
@@ -91,3 +94,16 @@ def test_ctrl_c_ends_the_workers_and_their_programs_quietly(tmp_path, moment):
     assert process.returncode == 130
     assert "Traceback" not in output
     assert "Warning" not in output
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_workers_and_their_programs_end_with_a_killed_run(tmp_path, how):
+    started = tmp_path / "started"
+    command = [sys.executable, "-c", ONE_BUSY_WORKER_OF_TWO, started]
+    process = psutil.Popen(command, cwd=ROOT, stderr=subprocess.PIPE)
+    while process.poll() is None and not started.exists():
+        time.sleep(0.01)
+    assert "sleep" in [child.name() for child in process.children(recursive=True)]
+    process.send_signal(how)
+    # The pipe stays open for as long as a worker or its program lives.
+    process.communicate(timeout=60)

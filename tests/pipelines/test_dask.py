@@ -4,12 +4,16 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
+from functools import partial
 
 import pandas as pd
 import pytest
 
-from tests.projects import make_project, reported, run, stamps, start
+from flowtell.execution.executor import ExecutionSettings, run_all
+from tests import work
+from tests.projects import ROOT, make_project, reported, run, stamps, start
 
 distributed = pytest.importorskip("distributed")
 STUDY = {"count": 20, "experiments": ["auto"]}
@@ -24,29 +28,47 @@ def on_one_machine(tmp_path_factory):
 
 @pytest.fixture
 def cluster(tmp_path):
-    """A scheduler's address, and two workers that nothing restarts."""
-    dask = [sys.executable, "-m", "dask"]
+    """A client of a new scheduler, and a function that adds a worker which nothing restarts."""
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    shared += ["--scheduler-file", str(tmp_path / "scheduler.json")]
-    quiet = {"stderr": subprocess.DEVNULL, "cwd": tmp_path}
-    worker = [*dask, "worker", *shared, "--nthreads", "1", "--no-nanny", "--memory-limit", "0"]
-    processes = [subprocess.Popen([*dask, "scheduler", *shared, "--port", "0"], **quiet)]
-    processes += [subprocess.Popen(worker, **quiet) for _ in range(2)]
+    shared += ["--scheduler-file", str(file := tmp_path / "scheduler.json")]
+    processes = []
+
+    def launch(kind, *options):
+        command = [sys.executable, "-m", "dask", kind, *shared, *options]
+        processes.append(subprocess.Popen(command, stderr=subprocess.DEVNULL, cwd=ROOT))
+        return processes[-1]
+
+    launch("scheduler", "--port", "0")
     try:
-        with distributed.Client(
-            scheduler_file=str(tmp_path / "scheduler.json"), timeout=90
-        ) as client:
-            client.wait_for_workers(2, timeout=90)
-            yield client.scheduler.address, processes[1:]
+        with distributed.Client(scheduler_file=str(file), timeout=90) as client:
+            yield (
+                client,
+                partial(launch, "worker", "--nthreads=1", "--no-nanny", "--memory-limit=0"),
+            )
     finally:
         for process in processes:
             process.kill()
             process.wait()
 
 
+def test_work_waits_for_the_first_worker_and_runs_there(cluster, tmp_path, caplog):
+    def add_worker_once_awaited():
+        while "Waiting" not in caplog.text and time.monotonic() < deadline:
+            time.sleep(0.05)
+        workers.append(add_worker())
+
+    (client, add_worker), workers, deadline = cluster, [], time.monotonic() + 30
+    threading.Thread(target=add_worker_once_awaited).start()
+    pieces = {name: partial(work.write_process, tmp_path / name) for name in "abc"}
+    assert run_all(pieces, ExecutionSettings(dask=client.scheduler.address), "") == {}
+    assert "Dask has no worker" in caplog.text
+    assert {int((tmp_path / name).read_text().split()[0]) for name in pieces} == {workers[0].pid}
+
+
 def test_a_worker_killed_mid_run_changes_no_result(on_one_machine, cluster, tmp_path):
-    (address, workers), project = cluster, make_project(tmp_path / "project", **STUDY)
-    process = start(project, "--params", f"execution.dask={address}")
+    (client, add_worker), project = cluster, make_project(tmp_path / "project", **STUDY)
+    workers = [add_worker(), add_worker()]
+    process = start(project, "--params", f"execution.dask={client.scheduler.address}")
     while process.poll() is None and len(stamps(project, "03_primary/wings/*_averages/[!.]*")) < 4:
         time.sleep(0.01)
     assert process.poll() is None, process.communicate()[0]

@@ -1,13 +1,13 @@
 """The one executor: it maps work over cases, on this machine's cores or on a Dask cluster."""
 
-import signal
+import logging
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, lru_cache
-from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +27,15 @@ from threadpoolctl import ThreadpoolController
 
 from flowtell.base.errors import InputError
 from flowtell.base.options import Options
+from flowtell.execution.processes import CRASH, ctrl_c_held, end_with
+
+logger = logging.getLogger(__name__)
 
 Work = Callable[[], object]
+Outcomes = Iterator[tuple[str, str | None]]
 
 _BYTES_PER_WORKER = 400e6
 _BYTES_PER_CELL = 1300
-_CRASH = (
-    "its process died: the file may be corrupt, or too large for the memory. "
-    "Export it again, or set execution.workers to 1."
-)
 
 
 class ExecutionSettings(Options):
@@ -86,11 +86,16 @@ def run_all(
                 failures[name] = failure
 
         def survives(names: list[str], at_once: int) -> bool:
+            share = {name: pending[name] for name in names}
             try:
-                with _map({name: pending[name] for name in names}, at_once, settings) as outcomes:
+                with (
+                    _on_dask(share, settings.dask, settings.workers_for(0))
+                    if settings.dask
+                    else _on_this_machine(share, at_once)
+                ) as outcomes:
                     for outcome in outcomes:
                         finish(*outcome)
-            except _worker_deaths():
+            except BrokenExecutor:
                 return False
             return True
 
@@ -98,52 +103,62 @@ def run_all(
             # Work is handed out in order, so the culprit is among the first unfinished pieces.
             for name in list(pending)[: 2 * workers]:
                 if not survives([name], 1):
-                    finish(name, _CRASH)
+                    finish(name, f"{CRASH} Export it again, or set execution.workers to 1.")
     return dict(sorted(failures.items()))
 
 
 @contextmanager
-def _map(
-    work: dict[str, Work], workers: int, settings: ExecutionSettings
-) -> Iterator[Iterator[tuple[str, str | None]]]:
+def _on_this_machine(work: Mapping[str, Work], workers: int) -> Iterator[Outcomes]:
     """The outcomes as they come. Leaving early ends the workers and the programs that they run."""
-    if settings.dask:
-        client = _dask_client(settings.dask, settings.workers_for(0))
-        backend = joblib.parallel_config("dask", client=client, n_jobs=-1)
-        ahead: int | str = "2*n_jobs"
-    else:
-        # With one job joblib would work in this process, which a crashing reader would end.
-        backend = joblib.parallel_config("loky", inner_max_num_threads=1, n_jobs=max(workers, 2))
-        ahead = 2 * workers if workers > 1 else 1
+    backend = joblib.parallel_config(
+        "loky", inner_max_num_threads=1, initializer=end_with, initargs=(os.getpid(),)
+    )
     with backend, warnings.catch_warnings(), ExitStack() as started:
         # joblib replaces a worker that has grown, as one does by importing torch. No work is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
         parallel = joblib.Parallel(
-            return_as="generator_unordered", batch_size=1, pre_dispatch=ahead, max_nbytes=None
+            # With one job joblib would work in this process, which a crashing reader would end.
+            n_jobs=max(workers, 2),
+            pre_dispatch=2 * workers if workers > 1 else 1,
+            return_as="generator_unordered",
+            batch_size=1,
+            max_nbytes=None,
         )
-        with _ctrl_c_held():
+        with ctrl_c_held():
             outcomes = parallel(joblib.delayed(_attempt)(*item) for item in work.items())
             started.enter_context(closing(outcomes))
         yield outcomes
 
 
 @contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """Put off Ctrl-C. Processes and threads started meanwhile inherit that, and never get it.
-
-    A terminal signals the workers too, which would print a traceback or pass for crashed.
-    """
-    if sys.platform == "win32":
-        yield
-        return
-    # Starting this tracker, as the first worker would, lets the signal through again.
-    resource_tracker.ensure_running()
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+def _on_dask(work: Mapping[str, Work], address: str, workers: int) -> Iterator[Outcomes]:
+    """The same. joblib's Dask back end gives up on a queued job, and bypasses a lone worker."""
     try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        from distributed import Client, KilledWorker, as_completed
+
+        cluster = _local_cluster(workers) if address == "local" else address
+        client = Client(cluster, set_as_default=False)
+    except ImportError as error:
+        raise InputError("execution.dask needs flowtell's `cluster` extra. Install it.") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"execution.dask: no scheduler answers at {address}: {error}") from error
+    with client:
+        if not client.nthreads():
+            logger.warning("Dask has no worker at %s yet. Waiting for one.", address)
+        futures = client.map(_attempt, list(work), list(work.values()), pure=False)
+        try:
+            yield (future.result() for future in as_completed(futures, loop=client.loop))
+        except KilledWorker as error:
+            raise BrokenExecutor from error
+
+
+@cache
+def _local_cluster(workers: int) -> Any:
+    from distributed import LocalCluster
+
+    here = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit=0, **here)
 
 
 def _attempt(name: str, work: Work) -> tuple[str, str | None]:
@@ -163,33 +178,6 @@ def _attempt(name: str, work: Work) -> tuple[str, str | None]:
 @lru_cache(maxsize=1)
 def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _worker_deaths() -> tuple[type[BaseException], ...]:
-    dask = sys.modules.get("distributed")
-    return (BrokenExecutor, dask.KilledWorker) if dask else (BrokenExecutor,)
-
-
-@cache
-def _dask_client(address: str, workers: int) -> Any:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError(
-            "execution.dask needs Dask: install flowtell's `cluster` extra."
-        ) from error
-    if address == "local":
-        return Client(
-            n_workers=workers,
-            threads_per_worker=1,
-            memory_limit=0,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-        )
-    try:
-        return Client(address)
-    except (OSError, ValueError) as error:
-        raise InputError(f"execution.dask: no scheduler answers at {address}: {error}") from error
 
 
 def _progress() -> Progress:

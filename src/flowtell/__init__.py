@@ -4,6 +4,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from flowtell.execution.caches import provide_caches
+
 if TYPE_CHECKING:
     from flowtell.base.errors import InputError
     from flowtell.clustering.mixture import BayesianMixture
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 # Kedro, Kedro-Viz and MLflow all report usage unless this is set before they start.
 os.environ.setdefault("DO_NOT_TRACK", "true")
+provide_caches()
 
 _MODULES = {
     "BayesianMixture": "clustering.mixture",

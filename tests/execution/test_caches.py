@@ -10,8 +10,6 @@ from tests.projects import ROOT
 
 USE = """
 import numba
-from flowtell.execution.caches import provide_caches
-provide_caches()
 import flowtell.flow.topology, matplotlib
 print(flowtell.__file__, matplotlib.get_cachedir())
 """

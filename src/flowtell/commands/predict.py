@@ -12,6 +12,7 @@ from flowtell.base.errors import InputError
 from flowtell.base.terminal import say, show_table
 from flowtell.commands.outputs import require_outside
 from flowtell.execution.executor import ExecutionSettings
+from flowtell.execution.processes import run_apart
 from flowtell.execution.tasks import Task, Tasks
 from flowtell.io.options import ReadOptions
 from flowtell.io.tables.files import write_csv
@@ -53,9 +54,9 @@ def predict_cases(
 
 
 def _run(tasks: dict[str, Task], model: Model) -> tuple[dict[str, Any], list[str]]:
-    """Several cases go to worker processes, where a reader that crashes costs one case alone."""
+    """Cases go to other processes, where a reader that crashes costs one case alone."""
     if len(tasks) == 1:
-        return {name: task.compute() for name, task in tasks.items()}, []
+        return {name: run_apart(task.compute, name) for name, task in tasks.items()}, []
     with tempfile.TemporaryDirectory(prefix="flowtell-") as folder:
         done = Tasks("Reading", tasks, ExecutionSettings(), model.recipe.cells).run(Path(folder))
         return dict(done), [c if name in c else f"{name}: {c}" for name, c in done.failures.items()]

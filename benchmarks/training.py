@@ -19,13 +19,13 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from benchmarks.timing import Comparison, timed
-from flowtell.models.neural.member import Member
+from flowtell.models.inputs.scaling import Scaler
 from flowtell.models.neural.networks import mlp_shapes
-from flowtell.models.scaling import Scaler
+from flowtell.models.neural.run import TrainingRun
 from flowtell.models.settings import ModelSettings, Protocol
 from flowtell.models.targets import make_targets
 from flowtell.models.training import fit_many
-from flowtell.models.training_set import Lesson
+from flowtell.models.training_set import TrainingSet
 from flowtell.models.validation import make_folds
 
 SETTINGS = ModelSettings()
@@ -60,11 +60,11 @@ class PlainMLP(pl.LightningModule):
 
 
 class SameBatches:
-    """A batch sampler that follows a member's order."""
+    """A batch sampler that follows a run's order."""
 
-    def __init__(self, member):
-        self.epochs = member.epochs(SETTINGS.batch_size)
-        self.n_batches = -(-(~member.validation).sum() // SETTINGS.batch_size)
+    def __init__(self, run):
+        self.epochs = run.epochs(SETTINGS.batch_size)
+        self.n_batches = -(-(~run.validation).sum() // SETTINGS.batch_size)
 
     def __len__(self):
         return self.n_batches
@@ -74,11 +74,11 @@ class SameBatches:
             yield rows[rows >= 0].tolist()
 
 
-def plain_fit(member):
+def plain_fit(run):
     """The least validation loss, the network from scaled features, and the number of epochs."""
-    x, y = (torch.tensor(array, dtype=torch.float32) for array in (member.x, member.y))
+    x, y = (torch.tensor(array, dtype=torch.float32) for array in (run.x, run.y))
     shapes = mlp_shapes(x.shape[1], SETTINGS.mlp_widths, y.shape[1])
-    model = PlainMLP(member.first_weights(shapes), member.emphasis)
+    model = PlainMLP(run.first_weights(shapes), run.emphasis)
     trainer = pl.Trainer(
         accelerator="cpu",
         max_epochs=SETTINGS.max_epochs,
@@ -89,16 +89,16 @@ def plain_fit(member):
         enable_model_summary=False,
         num_sanity_val_steps=0,
     )
-    held = TensorDataset(x[member.validation], y[member.validation])
+    held = TensorDataset(x[run.validation], y[run.validation])
     trainer.fit(
         model,
-        DataLoader(TensorDataset(x, y), batch_sampler=SameBatches(member)),
+        DataLoader(TensorDataset(x, y), batch_sampler=SameBatches(run)),
         DataLoader(held, batch_size=len(held)),
     )
     model.layers.load_state_dict(model.best)
 
     def network(x):
-        mixed = x if member.mixing is None else x @ member.mixing
+        mixed = x if run.mixing is None else x @ run.mixing
         return model.layers(torch.tensor(mixed, dtype=torch.float32)).detach().numpy()
 
     return float(model.best_loss), network, trainer.current_epoch
@@ -123,22 +123,22 @@ def cross_validation(n_cases, n_features):
         lambda: fit_many("mlp", tables, labels, targets, None, SETTINGS, range(len(folds)))
     )
 
-    lessons = [Lesson.of(t, labels, targets, None, seed) for seed, t in enumerate(tables)]
-    scalers = [Scaler.fit(lesson.table) for lesson in lessons]
-    members = [
-        Member.of(lesson, scaler, lesson.split([0.8, 0.2]) == 1)
-        for lesson, scaler in zip(lessons, scalers, strict=True)
+    datasets = [TrainingSet.of(t, labels, targets, None, seed) for seed, t in enumerate(tables)]
+    scalers = [Scaler.fit(data.table) for data in datasets]
+    runs = [
+        TrainingRun.of(data, scaler, data.split([0.8, 0.2]) == 1)
+        for data, scaler in zip(datasets, scalers, strict=True)
     ]
-    pairs = [(member, member.decorrelated()) for member in members]
+    pairs = [(run, run.decorrelated()) for run in runs]
     peer_seconds, fitted = timed(lambda: [min(map(plain_fit, pair)) for pair in pairs])
 
     ours, theirs = [], []
-    for (_, test), predictor, lesson, scaler, (_, network, _) in zip(
-        folds, predictors, lessons, scalers, fitted, strict=True
+    for (_, test), predictor, data, scaler, (_, network, _) in zip(
+        folds, predictors, datasets, scalers, fitted, strict=True
     ):
         answers = predictor.predict(table.loc[test])
         outputs = network(scaler(table.loc[test]))
-        for head, output in zip(lesson.heads, outputs.T, strict=True):
+        for head, output in zip(data.heads, outputs.T, strict=True):
             truth = labels.loc[test, head.target.name]
             ours += list(abs(answers[f"{head.target.name}.value"] - truth))
             theirs += list(abs(head.estimate(output) - truth))

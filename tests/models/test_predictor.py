@@ -35,8 +35,8 @@ def test_a_stored_predictor_gives_the_same_answers(kind, tmp_path):
 
 def test_newer_and_damaged_states_are_refused():
     state, arrays = trained("linear")[0].to_state()
-    with pytest.raises(InputError, match="format 2"):
-        Predictor.from_state(state | {"format": 2}, arrays)
+    with pytest.raises(InputError, match="format 3"):
+        Predictor.from_state(state | {"format": 3}, arrays)
     with pytest.raises(InputError, match="damaged"):
         Predictor.from_state(state, {})
     with pytest.raises(InputError, match="damaged"):
@@ -46,7 +46,7 @@ def test_newer_and_damaged_states_are_refused():
 def test_predicting_imports_nothing_heavy():
     code = "import sys, flowtell.models.predictor; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"torch", "pytorch_lightning", "sklearn", "mlflow", "numba"} & set(modules)
+    assert not {"torch", "pytorch_lightning", "sklearn", "skops", "mlflow", "numba"} & set(modules)
 
 
 @pytest.mark.parametrize("kind", KINDS[:3])

@@ -4,12 +4,12 @@ import pytest
 
 from flowtell.base.errors import InputError
 from flowtell.models.auto import clearly_better, feature_sets
-from flowtell.models.heads import emphases
+from flowtell.models.calibration.heads import emphases
 from flowtell.models.scores import score
 from flowtell.models.settings import ModelSettings
 from flowtell.models.targets import make_targets
 from flowtell.models.training import fit_many
-from flowtell.models.training_set import Lesson
+from flowtell.models.training_set import TrainingSet
 from tests.models.tables import set_study, study
 
 QUICK = ModelSettings(
@@ -107,6 +107,25 @@ def test_auto_chooses_per_target():
     assert predictor.predict(table)["digit"].tolist() == labels["digit"].astype(int).tolist()
 
 
+@pytest.mark.parametrize("name", ["T", "mixing_x", "buoyancy_y"])
+def test_a_fault_that_shows_in_one_other_field_is_found_and_flagged(name):
+    """The flow has no pressure, and only the other field knows which patch is at fault."""
+    rng = np.random.default_rng(0)
+    table = study(160)[0].filter(regex="U_x|advection")
+    site = rng.integers(0, 4, 160)
+    for i in range(4):
+        table[f"patch{i}.{name}"] = (
+            300 + table["patch3.U_x"] / 10 + rng.uniform(4, 9, 160) * (site == i)
+        )
+    labels = pd.DataFrame({"site": site}, table.index).astype(str)
+    targets = make_targets(labels, {"site": "class"})
+    assert f"patch0.{name}" in feature_sets(list(table))["the patches' fields"]
+    predictor = fit("auto", table[:60], labels, targets)
+    assert score(predictor.predict(table[60:]), labels, targets)["accuracy"] > 0.95
+    everywhere = table[60:].assign(**{f"patch{i}.{name}": 308.0 for i in range(4)})
+    assert predictor.predict(everywhere)["unlike_training"].mean() > 0.9
+
+
 def test_the_mlp_finds_a_small_difference_between_like_features():
     rng = np.random.default_rng(0)
     common, cause = rng.normal(size=(2, 300, 1))
@@ -123,7 +142,7 @@ def test_an_error_of_one_counts_alike_in_codes_of_like_range():
     digit = labels["digit"].astype(int)
     labels = labels.assign(double=2 * digit, huge=1000 * digit)
     kinds = {"digit": "code", "double": "code", "huge": "code", "size": "real", "side": "class"}
-    heads = Lesson.of(table, labels, make_targets(labels, kinds), None, 0).heads
+    heads = TrainingSet.of(table, labels, make_targets(labels, kinds), None, 0).heads
     np.testing.assert_allclose(emphases(heads), [0.1, 0.4, 2.5, 1, 0, 0])
 
 

@@ -1,20 +1,18 @@
 """Choosing features and a model for each target, from the training cases alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.models.columns import is_condition, is_field
-from flowtell.models.heads import Head
-from flowtell.models.kernels.candidates import Candidate, Inputs, Trial
-from flowtell.models.kernels.chain import Hint, HintedModel, can_hint, with_hints
-from flowtell.models.predictor import Model
+from flowtell.models.calibration.heads import Head
+from flowtell.models.inputs.columns import is_condition, is_field
+from flowtell.models.kernels.candidates import Candidate, InnerFolds, Inputs
+from flowtell.models.kernels.chain import Link, RegressorChain, can_lead, with_answers
 from flowtell.models.settings import ModelSettings
-from flowtell.models.training_set import Lesson
+from flowtell.models.training_set import Fitted, TrainingSet
 
 EVERYTHING = "all features"
 PROCESS = "gaussian_process"
@@ -24,23 +22,6 @@ NAMES = {
     "linear": "Ridge regression",
     PROCESS: "Gaussian process",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """A trained model for one target.
-
-    Attributes:
-        model: Maps a table to outputs, of which the target's start at `first`.
-        head: Calibrated on held-out cases.
-        losses: The loss on each of the lesson's cases when held out; NaN for the others.
-    """
-
-    model: Model
-    first: int
-    head: Head
-    losses: Floats
-    description: str
 
 
 def feature_sets(columns: Sequence[str]) -> dict[str, list[str]]:
@@ -55,76 +36,76 @@ def feature_sets(columns: Sequence[str]) -> dict[str, list[str]]:
 
 
 def choose(
-    lesson: Lesson, kinds: Sequence[str], sets: dict[str, list[str]], settings: ModelSettings
-) -> list[Choice]:
+    data: TrainingSet, kinds: Sequence[str], sets: dict[str, list[str]], settings: ModelSettings
+) -> list[Fitted]:
     """For each target, the best of the given kinds of kernel model on the given feature sets.
 
-    A target with wrong answers is then tried again, with hints from the reliable codes.
+    A target with wrong answers is then tried again, in a chain after the reliable codes.
     """
     rows = slice(settings.kernel_cases)
-    table = lesson.table[rows]
+    table = data.table[rows]
     inputs = [Inputs.of(name, table[columns]) for name, columns in sets.items()]
     inputs = [features for features in inputs if features.scaler.columns]
 
     @cache
-    def trial(*, strict: bool) -> Trial:
-        return Trial.of(lesson, settings, strict=strict)
+    def inner(*, strict: bool) -> InnerFolds:
+        return InnerFolds.of(data, settings, strict=strict)
 
     def best(head: Head, kinds: Sequence[str], inputs: Sequence[Inputs]) -> Candidate:
         """Each kind's best; then the first kind's, unless a later one's is clearly better."""
-        y = lesson.encoded(head)[rows]
+        y = data.encoded(head)[rows]
         winner, *others = (
             min(
-                (Candidate(kind, i, head, y, trial(strict=kind == DIRECTIONS)) for i in inputs),
+                (Candidate(kind, i, head, y, inner(strict=kind == DIRECTIONS)) for i in inputs),
                 key=lambda c: c.loss,
             )
             for kind in kinds
         )
         for other in others:
-            if clearly_better(other.losses, winner.losses, lesson.unit_of):
+            if clearly_better(other.losses, winner.losses, data.group_of):
                 winner = other
         return winner
 
     def suited(head: Head) -> list[str]:
         """Directions drop the size of a departure, which a number needs, and want groups."""
-        wanted = head.target.kind == "class" and np.bincount(lesson.unit_of).max() > 1
+        wanted = head.target.kind == "class" and np.bincount(data.group_of).max() > 1
         return [kind for kind in kinds if kind != DIRECTIONS or wanted or len(kinds) == 1]
 
-    plain = [best(head, suited(head), inputs) for head in lesson.heads]
-    useful = [c for c in plain if can_hint(c.head, c.outputs, c.y)]
+    plain = [best(head, suited(head), inputs) for head in data.heads]
+    useful = [c for c in plain if can_lead(c.head, c.outputs, c.y)]
     choices = []
     for winner in plain:
         sources = [source for source in useful if source is not winner]
-        hints: tuple[Hint, ...] = ()
+        links: tuple[Link, ...] = ()
         if sources and PROCESS in kinds and winner.head.accuracy(winner.outputs, winner.y) < 1:
-            offered = tuple(Hint(source.model, source.head) for source in sources)
-            hinted = [_with_hints(table, features, offered, sources) for features in inputs]
-            challenger = best(winner.head, [PROCESS], hinted)
+            offered = tuple(Link(source.model, source.head) for source in sources)
+            chained = [_with_answers(table, features, offered, sources) for features in inputs]
+            challenger = best(winner.head, [PROCESS], chained)
             if challenger.loss < winner.loss:
-                winner, hints = challenger, offered
-        model = HintedModel(hints, winner.model) if hints else winner.model
+                winner, links = challenger, offered
+        model = RegressorChain(links, winner.model) if links else winner.model
         description = f"{NAMES[winner.kind]} on {winner.inputs.name}"
-        choices.append(Choice(model, 0, winner.calibrated, winner.losses, description))
+        choices.append(Fitted(model, 0, winner.calibrated, winner.outputs, winner.y, description))
     return choices
 
 
-def clearly_better(challenger: Floats, holder: Floats, unit_of: Ints) -> bool:
+def clearly_better(challenger: Floats, holder: Floats, group_of: Ints) -> bool:
     """Whether, on the cases held out from both, the losses are lower by a standard error.
 
     The error is over groups: a flexible model may suit a handful of them by luck.
     """
     gains = pd.Series(holder - challenger[: len(holder)])
-    by_unit = gains.groupby(unit_of[: len(holder)]).mean()
-    return bool(by_unit.mean() > by_unit.sem())
+    by_group = gains.groupby(group_of[: len(holder)]).mean()
+    return bool(by_group.mean() > by_group.sem())
 
 
-def _with_hints(
-    table: pd.DataFrame, features: Inputs, hints: tuple[Hint, ...], sources: Sequence[Candidate]
+def _with_answers(
+    table: pd.DataFrame, features: Inputs, links: tuple[Link, ...], sources: Sequence[Candidate]
 ) -> Inputs:
     """Training cases get the true codes; a judged case gets what their models make of it."""
     table = table[list(features.scaler.columns)]
-    true = with_hints(table, hints, [source.y for source in sources])
+    true = with_answers(table, links, [source.y for source in sources])
     answers = [np.where(np.isnan(s.outputs), s.y, s.outputs) for s in sources]
-    names = " and ".join(hint.head.target.name for hint in hints)
+    names = " and ".join(link.head.target.name for link in links)
     name = f"{features.name}, given its answer for {names}"
-    return Inputs.of(name, true, with_hints(table, hints, answers))
+    return Inputs.of(name, true, with_answers(table, links, answers))

@@ -1,40 +1,30 @@
-"""A trained model. Predicting needs NumPy, SciPy and pandas alone."""
+"""A trained model. Predicting with one of ours imports no library of machine learning."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, get_args
+from typing import Any, Self
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
 
 from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError, quoted
-from flowtell.models.columns import regions_of, split_name, values_of
-from flowtell.models.heads import Head
-from flowtell.models.kernels.chain import Hint, HintedModel
-from flowtell.models.kernels.directions import Directions
+from flowtell.base.plugins import require_trusted
+from flowtell.execution import storage
+from flowtell.models.calibration.heads import Head
+from flowtell.models.calibration.novelty import Novelty
+from flowtell.models.inputs.columns import regions_of, split_name, values_of
+from flowtell.models.kernels.chain import RegressorChain
 from flowtell.models.kernels.regression import KernelModel, LinearModel
+from flowtell.models.migration import from_format_1
 from flowtell.models.neural.networks import Network
-from flowtell.models.novelty import Extent, Novelty, Spread
-from flowtell.models.scaling import Scaler, SetScaler
-from flowtell.models.state import Arrays, pack, unpack
+from flowtell.models.scikit.stored import StoredEstimator
 from flowtell.models.targets import Target
 
-FORMAT = 1
+FORMAT = 2
 
-Model = Network | KernelModel | LinearModel | HintedModel
-_PARTS = (
-    *get_args(Model),
-    Hint,
-    Directions,
-    Scaler,
-    SetScaler,
-    Head,
-    Target,
-    Novelty,
-    Spread,
-    Extent,
-)
+Estimator = Network | KernelModel | LinearModel | RegressorChain | StoredEstimator
 
 
 @dataclass(frozen=True)
@@ -59,7 +49,7 @@ class Predictor:
         examples: (n_examples, n_columns) some training cases, to weigh regions by.
     """
 
-    models: tuple[Model, ...]
+    models: tuple[Estimator, ...]
     readouts: tuple[Readout, ...]
     novelty: Novelty
     columns: tuple[str, ...]
@@ -127,25 +117,35 @@ class Predictor:
         shares = credit / np.maximum(credit.sum(axis=0), np.finfo(float).tiny)
         return pd.DataFrame(shares, pd.Index(regions, name="region"), list(self.description))
 
-    def to_state(self) -> tuple[dict[str, Any], Arrays]:
+    def to_state(self) -> tuple[dict[str, Any], storage.Arrays]:
         """JSON values and numeric arrays, from which `from_state` rebuilds the predictor."""
-        arrays: Arrays = {}
-        return {"format": FORMAT, "predictor": pack(self, arrays)}, arrays
+        text, arrays = storage.split(self)
+        return {"format": FORMAT, "predictor": text}, arrays
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        """The inverse of `to_state`."""
-        if state.get("format") != FORMAT:
+    def from_state(
+        cls,
+        state: Mapping[str, Any],
+        arrays: Mapping[str, np.ndarray],
+        trusted: Collection[str] = (),
+    ) -> Self:
+        """The inverse of `to_state`. A type that skops does not vouch for must be `trusted`."""
+        readers = {1: from_format_1, FORMAT: storage.joined}
+        if state.get("format") not in readers:
             raise InputError(
-                f"The model has format {state.get('format')}, and this flowtell reads format "
+                f"The model has format {state.get('format')}, and this flowtell reads up to "
                 f"{FORMAT}. Upgrade flowtell, or train the model again."
             )
         try:
-            return unpack(state["predictor"], arrays, (cls, Readout, *_PARTS))
-        except (KeyError, TypeError, AttributeError) as error:
+            predictor = storage.rebuilt(cls, readers[state["format"]](state["predictor"], arrays))
+            others = [m for m in predictor.models if isinstance(m, StoredEstimator)]
+            needed = [name for model in others for name in model.untrusted]
+        except (KeyError, TypeError, ValueError, AttributeError, BadZipFile) as error:
             raise InputError(
-                f"The model is damaged ({error!r}). Copy it again, or train it again."
+                f"The model is damaged ({error!r:.200}). Copy it again, or train it again."
             ) from error
+        require_trusted(needed, trusted)
+        return predictor
 
     def _outputs(
         self, table: pd.DataFrame, models: Sequence[Callable[[pd.DataFrame], Floats]]

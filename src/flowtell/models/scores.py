@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import special
 from sklearn import metrics
 
-from flowtell.models.heads import SET_SEPARATOR
+from flowtell.models.calibration.heads import SET_SEPARATOR
 from flowtell.models.targets import Target, typed_labels
 
 
@@ -66,16 +66,16 @@ def accuracy_interval(right: pd.Series, groups: pd.Series | None = None) -> tupl
     variance seen between groups, and the normal quantile by Student's for that many groups.
     """
     units = right.index if groups is None else groups.reindex(right.index)
-    by_unit = right.groupby(units.to_numpy(), dropna=False).agg(["sum", "size"])
-    share, n_units, n = right.mean(), len(by_unit), right.index.nunique()
-    if n_units < 2:
+    by_group = right.groupby(units.to_numpy(), dropna=False).agg(["sum", "size"])
+    share, n_groups, n = right.mean(), len(by_group), right.index.nunique()
+    if n_groups < 2:
         return 0.0, 1.0
     z = special.ndtri(0.975)
-    if n_units < len(right):
-        excess = by_unit["sum"] - share * by_unit["size"]
-        variance = n_units / (n_units - 1) * (excess**2).sum() / len(right) ** 2
+    if n_groups < len(right):
+        excess = by_group["sum"] - share * by_group["size"]
+        variance = n_groups / (n_groups - 1) * (excess**2).sum() / len(right) ** 2
         n = min(n, share * (1 - share) / variance) if variance > 0 else n
-        z = special.stdtrit(n_units - 1, 0.975)
+        z = special.stdtrit(n_groups - 1, 0.975)
     middle = (share + z**2 / (2 * n)) / (1 + z**2 / n)
     half = z * np.sqrt(share * (1 - share) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
     return float(np.clip(middle - half, 0, share)), float(np.clip(middle + half, share, 1))

@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from flowtell.base.errors import InputError
+from flowtell.base.plugins import Plugin
 from flowtell.models import auto
-from flowtell.models.auto import Choice
-from flowtell.models.heads import output_slices
-from flowtell.models.neural.member import Member
+from flowtell.models.calibration.heads import output_slices
+from flowtell.models.calibration.novelty import Novelty
+from flowtell.models.inputs.scaling import Scaler, SetScaler
 from flowtell.models.neural.networks import Network
-from flowtell.models.novelty import Novelty
+from flowtell.models.neural.run import TrainingRun
 from flowtell.models.predictor import Predictor, Readout
-from flowtell.models.scaling import Scaler, SetScaler
 from flowtell.models.settings import ModelKind, ModelSettings
 from flowtell.models.targets import Target
-from flowtell.models.training_set import Lesson
+from flowtell.models.training_set import Fitted, TrainingSet
 from flowtell.models.validation import MIN_LABELLED_CASES, MIN_TRAINING_CASES
 
 N_EXAMPLES = 64
@@ -30,7 +30,7 @@ MIN_MLP_CASES = 200
 
 
 def fit_many(
-    kind: ModelKind,
+    kind: ModelKind | Plugin,
     tables: Sequence[pd.DataFrame],
     labels: pd.DataFrame,
     targets: Sequence[Target],
@@ -43,6 +43,7 @@ def fit_many(
 
     Args:
         kind: The model. `auto` chooses, per target, among the others but the Point Transformer.
+            A `Plugin` names a scikit-learn estimator.
         tables: Training features by case id. Their cases and columns may differ.
         labels, groups: By case id. A blank label leaves its case out of that target alone.
         targets: What to predict.
@@ -50,7 +51,7 @@ def fit_many(
         seeds: One for each table.
         validation_share: The share of a table that stops a network early and calibrates it.
     """
-    if kind not in get_args(ModelKind):
+    if not isinstance(kind, Plugin) and kind not in get_args(ModelKind):
         raise InputError(f"There is no model {kind!r}. Use {', '.join(get_args(ModelKind))}.")
     if (fewest := min(map(len, tables))) < MIN_TRAINING_CASES:
         raise InputError(
@@ -58,17 +59,17 @@ def fit_many(
             "Add cases."
         )
     wholes = [
-        Lesson.of(table, labels, targets, groups, seed)
+        TrainingSet.of(table, labels, targets, groups, seed)
         for table, seed in zip(tables, seeds, strict=True)
     ]
-    parts: dict[tuple[Target, ...], dict[int, Lesson]] = defaultdict(dict)
+    parts: dict[tuple[Target, ...], dict[int, TrainingSet]] = defaultdict(dict)
     for i, whole in enumerate(wholes):
         for shared, table in _labelled(whole):
-            parts[shared][i] = Lesson.of(table, labels, shared, groups, whole.seed)
-    chosen: list[dict[Target, Choice]] = [{} for _ in wholes]
-    for shared, lessons in parts.items():
-        fitted = _fit(kind, list(lessons.values()), settings, validation_share)
-        for i, choices in zip(lessons, fitted, strict=True):
+            parts[shared][i] = TrainingSet.of(table, labels, shared, groups, whole.seed)
+    chosen: list[dict[Target, Fitted]] = [{} for _ in wholes]
+    for shared, datasets in parts.items():
+        fitted = _fit(kind, list(datasets.values()), settings, validation_share)
+        for i, choices in zip(datasets, fitted, strict=True):
             chosen[i] |= zip(shared, choices, strict=True)
     return [
         _predictor(whole, [own[target] for target in targets], kind == "point_transformer")
@@ -76,49 +77,55 @@ def fit_many(
     ]
 
 
-def _labelled(lesson: Lesson) -> Iterator[tuple[tuple[Target, ...], pd.DataFrame]]:
+def _labelled(data: TrainingSet) -> Iterator[tuple[tuple[Target, ...], pd.DataFrame]]:
     """Targets that label the same cases, and so can share a model, with those cases' features."""
     shared = defaultdict(list)
-    for head in lesson.heads:
-        shared[tuple(lesson.truth[head.target.name].notna())].append(head.target)
+    for head in data.heads:
+        shared[tuple(data.truth[head.target.name].notna())].append(head.target)
     for rows, targets in shared.items():
         if sum(rows) < MIN_LABELLED_CASES:
             raise InputError(
                 f"{sum(rows)} training cases have a label for {targets[0].name!r}. Label more."
             )
-        yield tuple(targets), lesson.table[list(rows)]
+        yield tuple(targets), data.table[list(rows)]
 
 
 def _fit(
-    kind: ModelKind, lessons: list[Lesson], settings: ModelSettings, share: float
-) -> list[list[Choice]]:
+    kind: ModelKind | Plugin, datasets: list[TrainingSet], settings: ModelSettings, share: float
+) -> list[list[Fitted]]:
+    if isinstance(kind, Plugin):
+        from flowtell.models.scikit.fitting import fit_plugin
+
+        return [fit_plugin(kind, data) for data in datasets]
     if kind == "auto":
-        return _fit_auto(lessons, settings, share)
+        return _fit_auto(datasets, settings, share)
     if kind in auto.NAMES:
         return [
             auto.choose(one, [kind], {auto.EVERYTHING: list(one.table)}, settings)
-            for one in lessons
+            for one in datasets
         ]
     scaler = SetScaler if kind == "point_transformer" else Scaler
-    return _fit_networks(lessons, [scaler.fit(one.table) for one in lessons], settings, share)
+    return _fit_networks(datasets, [scaler.fit(one.table) for one in datasets], settings, share)
 
 
-def _fit_auto(lessons: list[Lesson], settings: ModelSettings, share: float) -> list[list[Choice]]:
+def _fit_auto(
+    datasets: list[TrainingSet], settings: ModelSettings, share: float
+) -> list[list[Fitted]]:
     chosen, large, scalers, names = [], [], [], []
-    for i, lesson in enumerate(lessons):
-        sets = auto.feature_sets(list(lesson.table))
-        chosen.append(auto.choose(lesson, list(auto.NAMES), sets, settings))
+    for i, data in enumerate(datasets):
+        sets = auto.feature_sets(list(data.table))
+        chosen.append(auto.choose(data, list(auto.NAMES), sets, settings))
         name, columns = next(iter(sets.items()))
-        if len(lesson.table) >= MIN_MLP_CASES:
+        if len(data.table) >= MIN_MLP_CASES:
             large.append(i)
-            scalers.append(Scaler.fit(lesson.table[columns]))
+            scalers.append(Scaler.fit(data.table[columns]))
             names.append(name)
     # An MLP is judged beside models that never see a judged case's group, so nor may it.
-    networks = _fit_networks([lessons[i] for i in large], scalers, settings, share, min_groups=2)
+    networks = _fit_networks([datasets[i] for i in large], scalers, settings, share, min_groups=2)
     for i, name, challengers in zip(large, names, networks, strict=True):
         chosen[i] = [
             replace(mlp, description=f"MLP on {name}")
-            if auto.clearly_better(mlp.losses, held.losses, lessons[i].unit_of)
+            if auto.clearly_better(mlp.losses, held.losses, datasets[i].group_of)
             else held
             for mlp, held in zip(challengers, chosen[i], strict=True)
         ]
@@ -126,52 +133,53 @@ def _fit_auto(lessons: list[Lesson], settings: ModelSettings, share: float) -> l
 
 
 def _fit_networks(
-    lessons: Sequence[Lesson],
+    datasets: Sequence[TrainingSet],
     scalers: Sequence[Scaler | SetScaler],
     settings: ModelSettings,
     share: float,
     min_groups: int = MIN_VALIDATION_GROUPS,
-) -> list[list[Choice]]:
-    if not lessons:
+) -> list[list[Fitted]]:
+    if not datasets:
         return []
     from flowtell.models.neural import stack
 
     unordered = isinstance(scalers[0], SetScaler)
-    members = [
-        Member.of(lesson, scaler, lesson.split([1 - share, share], min_groups) == 1)
-        for lesson, scaler in zip(lessons, scalers, strict=True)
+    runs = [
+        TrainingRun.of(data, scaler, data.split([1 - share, share], min_groups) == 1)
+        for data, scaler in zip(datasets, scalers, strict=True)
     ]
     if unordered:
-        stack.train(stack.PointTransformer(members, lessons[0].heads, settings))
+        stack.train(stack.PointTransformer(runs, datasets[0].heads, settings))
     else:
         # Not in the paper. Where features are smooth and much alike, their small differences tell
         # most, and Adam is slow to find those; where they are noisy, decorrelating does harm.
-        twins = [member.decorrelated() for member in members]
-        stack.train(stack.MLP([*members, *twins], lessons[0].heads, settings))
-        members = [min(p, key=lambda m: m.least_loss) for p in zip(members, twins, strict=True)]
+        twins = [run.decorrelated() for run in runs]
+        stack.train(stack.MLP([*runs, *twins], datasets[0].heads, settings))
+        runs = [min(p, key=lambda m: m.least_loss) for p in zip(runs, twins, strict=True)]
     name = "Point Transformer" if unordered else "MLP"
     chosen = []
-    for lesson, scaler, member in zip(lessons, scalers, members, strict=True):
+    for data, scaler, run in zip(datasets, scalers, runs, strict=True):
         n_blocks = len(settings.attention_widths) if unordered else 0
-        network = Network(scaler, member.weights, np.array(member.history), n_blocks)
-        outputs = np.full_like(member.y, np.nan)
-        outputs[member.validation] = network(lesson.table[member.validation])
-        choices = []
-        for head, part in zip(lesson.heads, output_slices(lesson.heads), strict=True):
-            pair = outputs[:, part], member.y[:, part]
-            choices.append(
-                Choice(network, part.start, head.calibrated(*pair), head.losses(*pair), name)
-            )
-        chosen.append(choices)
+        network = Network(scaler, run.weights, np.array(run.history), n_blocks)
+        outputs = np.full_like(run.y, np.nan)
+        outputs[run.validation] = network(data.table[run.validation])
+        parts = zip(data.heads, output_slices(data.heads), strict=True)
+        chosen.append(
+            [Fitted(network, p.start, h, outputs[:, p], run.y[:, p], name) for h, p in parts]
+        )
     return chosen
 
 
-def _predictor(lesson: Lesson, choices: Sequence[Choice], unordered: bool) -> Predictor:
+def _predictor(data: TrainingSet, choices: Sequence[Fitted], unordered: bool) -> Predictor:
     models = tuple(dict.fromkeys(choice.model for choice in choices))
+    readouts = (
+        Readout(c.head.calibrated(c.outputs, c.y), models.index(c.model), c.first, c.description)
+        for c in choices
+    )
     return Predictor(
         models,
-        tuple(Readout(c.head, models.index(c.model), c.first, c.description) for c in choices),
-        Novelty.fit(lesson.table, lesson.split([1.0] * 5), unordered),
-        tuple(lesson.table.columns),
-        lesson.table[:N_EXAMPLES].to_numpy(copy=True),
+        tuple(readouts),
+        Novelty.fit(data.table, data.split([1.0] * 5), unordered),
+        tuple(data.table.columns),
+        data.table[:N_EXAMPLES].to_numpy(copy=True),
     )

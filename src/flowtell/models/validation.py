@@ -38,40 +38,46 @@ def make_folds(
     truth = typed_labels(labels, targets).sort_index()
     ids = truth.index
     if protocol.split == "shuffled":
-        units, what, apart = pd.Series(ids, ids), "cases", ()
+        groups, what, apart = pd.Series(ids, ids), "cases", ()
     else:
-        units, what = _checked_groups(groups, ids, protocol), "groups"
+        groups, what = _checked_groups(groups, ids, protocol), "groups"
 
     if protocol.split == "leave_one_group_out":
-        fold_of = pd.factorize(units, sort=True)[0]
-    elif units.nunique() < protocol.folds:
+        fold_of = pd.factorize(groups, sort=True)[0]
+    elif groups.nunique() < protocol.folds:
         raise InputError(
-            f"The study has {units.nunique()} {what}, too few for {protocol.folds} folds. "
+            f"The study has {groups.nunique()} {what}, too few for {protocol.folds} folds. "
             f"Add {what}, or ask for fewer folds."
         )
     else:
-        fold_of = deal(truth, targets, units, [1.0] * protocol.folds, seed, apart)
+        fold_of = stratified_group_split(
+            truth, targets, groups, [1.0] * protocol.folds, seed, apart
+        )
     return [(list(ids[fold_of != k]), list(ids[fold_of == k])) for k in np.unique(fold_of)]
 
 
-def deal(
+def stratified_group_split(
     truth: pd.DataFrame,
     targets: Sequence[Target],
-    units: pd.Series,
+    groups: pd.Series,
     shares: Sequence[float],
     seed: int,
     apart: Collection[str] = (),
 ) -> Ints:
-    """Each case's part, so that parts keep units whole and get their shares of every class.
+    """Each case's part, so that parts keep groups whole and get their shares of every class.
 
-    Units are shuffled, then dealt, the largest first, to the part that most lacks their classes.
-    No part stays empty if there are as many units as parts.
+    Groups are shuffled, then put, the largest first, in the part that most lacks their classes.
+    No part stays empty if there are as many groups as parts.
+
+    scikit-learn's `StratifiedGroupKFold` is as greedy, but refuses 40 classes of three cases for
+    five folds, balances one target only, and has neither unequal shares nor groups kept `apart`.
+    It also gives none of the demo's airfoil folds, so it would move the published scores.
     """
-    unit_of, names = pd.factorize(units, sort=True)
+    group_of, names = pd.factorize(groups, sort=True)
     strata = [truth[t.name].to_numpy() == c for t in targets for c in t.classes]
     strata += [truth[t.name].notna().to_numpy() for t in targets if truth[t.name].hasnans]
     strata = [np.ones(len(truth), bool), *(stratum for stratum in strata if stratum.any())]
-    counts = np.column_stack([np.bincount(unit_of, stratum) for stratum in strata])
+    counts = np.column_stack([np.bincount(group_of, stratum) for stratum in strata])
     wanted = np.outer(shares, counts.sum(axis=0))
 
     order = np.random.default_rng(seed).permutation(len(names))
@@ -79,18 +85,18 @@ def deal(
     separate = names.get_indexer(sorted(set(apart)))
     held = np.zeros_like(wanted)
     part_of = np.full(len(names), -1)
-    for dealt, unit in enumerate(order):
-        cost = ((held + counts[unit] / 2) / wanted) @ counts[unit]
+    for placed, group in enumerate(order):
+        cost = ((held + counts[group] / 2) / wanted) @ counts[group]
         empty = held[:, 0] == 0
-        if empty.sum() >= len(names) - dealt:
+        if empty.sum() >= len(names) - placed:
             cost[~empty] = np.inf
-        if unit in separate and separate.min() >= 0:
-            taken = set(part_of[separate[separate != unit]])
+        if group in separate and separate.min() >= 0:
+            taken = set(part_of[separate[separate != group]])
             if len(taken) == 1 and -1 not in taken:
                 cost[taken.pop()] = np.inf
-        part_of[unit] = cost.argmin()
-        held[part_of[unit]] += counts[unit]
-    return part_of[unit_of]
+        part_of[group] = cost.argmin()
+        held[part_of[group]] += counts[group]
+    return part_of[group_of]
 
 
 def check_study(

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from flowtell.models.kernels.candidates import Candidate, Inputs, Trial
+from flowtell.models.kernels.candidates import Candidate, InnerFolds, Inputs
 from flowtell.models.predictor import Predictor
 from flowtell.models.scores import score
 from flowtell.models.targets import make_targets
-from flowtell.models.training_set import Lesson
+from flowtell.models.training_set import TrainingSet
 from tests.models.tables import study
 from tests.models.test_training import QUICK, fit
 
@@ -20,23 +20,23 @@ def test_a_reliable_code_helps_to_read_another():
     )
     labels = pd.DataFrame({"amount": amount, "place": place})
     both = make_targets(labels, {"amount": "code", "place": "code"})
-    hinted = Predictor.from_state(*fit("auto", table[:70], labels, both).to_state())
+    chained = Predictor.from_state(*fit("auto", table[:70], labels, both).to_state())
     alone = fit("auto", table[:70], labels, both[1:])
-    assert hinted.description["place"].endswith("given its answer for amount")
-    errors = [score(p.predict(table[70:]), labels, both[1:])["place.mae"] for p in (hinted, alone)]
+    assert chained.description["place"].endswith("given its answer for amount")
+    errors = [score(p.predict(table[70:]), labels, both[1:])["place.mae"] for p in (chained, alone)]
     assert errors[0] < errors[1] / 2
 
 
-def test_a_case_with_a_wrong_hint_is_judged_on_that_hint():
+def test_a_case_with_a_wrong_earlier_answer_is_judged_on_that_answer():
     table, labels, targets, groups = study(40)
-    lesson = Lesson.of(table, labels, targets, groups, 0)
-    asked, head = lesson.table.copy(), lesson.heads[1]
+    data = TrainingSet.of(table, labels, targets, groups, 0)
+    asked, head = data.table.copy(), data.heads[1]
     asked.iloc[0] = asked.iloc[1]
-    y, trial = lesson.encoded(head), Trial.of(lesson, QUICK)
-    others = lesson.unit_of != lesson.unit_of[0]
-    trial = replace(trial, splits=[(np.flatnonzero(others), ~others)])
-    inputs = Inputs.of("all", lesson.table, asked)
-    candidate = Candidate("gaussian_process", inputs, head, y, trial)
+    y, inner = data.encoded(head), InnerFolds.of(data, QUICK)
+    others = data.group_of != data.group_of[0]
+    inner = replace(inner, splits=[(np.flatnonzero(others), ~others)])
+    inputs = Inputs.of("all", data.table, asked)
+    candidate = Candidate("gaussian_process", inputs, head, y, inner)
     kernel, x = candidate._kernels[0], inputs.x[others]
     refitted = kernel.model(inputs.scaler, x, kernel.precision(x) @ y[others])
     np.testing.assert_allclose(candidate.outputs[~others], refitted(asked[~others]), atol=1e-5)

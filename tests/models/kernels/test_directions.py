@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
 
-from flowtell.models.kernels.candidates import Candidate, Inputs, Trial
+from flowtell.models.kernels.candidates import Candidate, InnerFolds, Inputs
 from flowtell.models.kernels.directions import Directions
 from flowtell.models.predictor import Predictor
 from flowtell.models.scores import score
 from flowtell.models.settings import ModelSettings
 from flowtell.models.targets import make_targets
 from flowtell.models.training import fit_many
-from flowtell.models.training_set import Lesson
+from flowtell.models.training_set import TrainingSet
 
 
 def patients(n_groups, each=24, seed=0):
@@ -81,12 +81,12 @@ def test_the_regions_of_the_faults_get_the_credit():
 
 def test_a_judged_group_learns_from_no_group_that_the_axes_never_saw():
     table, labels, groups = patients(20, each=4)
-    lesson = Lesson.of(table, labels, make_targets(labels, {"fault": "class"}), groups, 0)
-    (head,), trial = lesson.heads, Trial.of(lesson, ModelSettings(), strict=True)
-    inputs, y, (_, judged) = Inputs.of("", lesson.table), lesson.encoded(head), trial.splits[0]
-    assert len(set(lesson.unit_of[judged])) > 1
+    data = TrainingSet.of(table, labels, make_targets(labels, {"fault": "class"}), groups, 0)
+    (head,), inner = data.heads, InnerFolds.of(data, ModelSettings(), strict=True)
+    inputs, y, (_, judged) = Inputs.of("", data.table), data.encoded(head), inner.splits[0]
+    assert len(set(data.group_of[judged])) > 1
     true, flipped = (
-        Candidate("directions", inputs, head, labelled, trial).outputs
+        Candidate("directions", inputs, head, labelled, inner).outputs
         for labelled in (y, np.where(judged[:, None], 1 - y, y))
     )
     np.testing.assert_allclose(true[judged], flipped[judged], atol=1e-9)

@@ -5,9 +5,9 @@ import pytest
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.linear_model import Ridge
 
+from flowtell.models.inputs.scaling import Scaler
 from flowtell.models.kernels.regression import Kernel, held_out
 from flowtell.models.kernels.tuning import negative_log_evidence, tune_matern
-from flowtell.models.scaling import Scaler
 from tests.models.tables import study
 
 TABLE, LABELS, _, _ = study(40)
@@ -38,10 +38,10 @@ def test_ridge_regression_is_scikit_learns():
 
 
 def test_held_out_outputs_are_those_of_refitting():
-    unit_of = np.array([*range(10), *np.arange(30) % 3 + 12])
-    outputs = held_out(MATERN.precision(X), Y, unit_of)
-    for unit in set(unit_of):
-        out = unit_of == unit
+    group_of = np.array([*range(10), *np.arange(30) % 3 + 12])
+    outputs = held_out(MATERN.precision(X), Y, group_of)
+    for group in set(group_of):
+        out = group_of == group
         np.testing.assert_allclose(outputs[out], fitted(MATERN, ~out)(TABLE[out]), atol=1e-8)
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import torch
 
+from flowtell.models.inputs.scaling import SetScaler
 from flowtell.models.neural import networks
 from flowtell.models.neural.stack import TORCH
-from flowtell.models.scaling import SetScaler
 from tests.models.tables import set_study
 
 TABLE = set_study(12)[0]

@@ -6,31 +6,31 @@ import pytest
 import torch
 
 from flowtell.base.errors import InputError
+from flowtell.models.inputs.scaling import Scaler
 from flowtell.models.neural import networks, stack
-from flowtell.models.neural.member import Member
-from flowtell.models.scaling import Scaler
+from flowtell.models.neural.run import TrainingRun
 from flowtell.models.settings import ModelSettings
-from flowtell.models.training_set import Lesson
+from flowtell.models.training_set import TrainingSet
 from tests.models.tables import study
 
 SETTINGS = ModelSettings(mlp_widths=(8, 4), mlp_learning_rate=0.05, decay_steps=2, patience=2)
 
 
-def members_and_heads():
-    """Members that differ in their cases, columns and seed."""
+def runs_and_heads():
+    """Runs that differ in their cases, columns and seed."""
     table, labels, targets, _ = study(70)
     tables = [table[:30], table.iloc[:, :9], table[20:]]
-    lessons = [Lesson.of(t, labels, targets, None, seed) for seed, t in enumerate(tables)]
+    datasets = [TrainingSet.of(t, labels, targets, None, seed) for seed, t in enumerate(tables)]
     return [
-        Member.of(one, Scaler.fit(one.table), one.split([4, 1]) == 1) for one in lessons
-    ], lessons[0].heads
+        TrainingRun.of(one, Scaler.fit(one.table), one.split([4, 1]) == 1) for one in datasets
+    ], datasets[0].heads
 
 
-def train_alone(member):
+def train_alone(run):
     """The validation losses of an ordinary torch loop."""
-    x, y = torch.tensor(member.x), torch.tensor(member.y)
+    x, y = torch.tensor(run.x), torch.tensor(run.y)
     shapes = networks.mlp_shapes(x.shape[1], SETTINGS.mlp_widths, 4)
-    weights = [torch.tensor(w, requires_grad=True) for w in member.first_weights(shapes)]
+    weights = [torch.tensor(w, requires_grad=True) for w in run.first_weights(shapes)]
 
     def loss(rows):
         w1, b1, w2, b2, w3, b3 = weights
@@ -42,28 +42,28 @@ def train_alone(member):
     optimizer = torch.optim.Adam(weights, 0.05)
     schedule = torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.985**0.5)
     losses = []
-    for batches in member.epochs(16):
+    for batches in run.epochs(16):
         for rows in batches:
             optimizer.zero_grad()
             loss(rows[rows >= 0]).backward()
             optimizer.step()
             schedule.step()
-        losses.append(loss(member.validation).item())
+        losses.append(loss(run.validation).item())
         if np.argmin(losses) < len(losses) - 2:
             return losses
 
 
-def test_each_member_trains_and_stops_as_it_would_alone():
-    members, heads = members_and_heads()
-    features = [member.x for member in (*members, members[2])]
-    members.append(members[2].decorrelated())
-    stack.train(stack.MLP(members, heads, SETTINGS))
-    assert len({len(member.history) for member in members}) > 1
-    for member, x in zip(members, features, strict=True):
-        expected = train_alone(member)
-        np.testing.assert_allclose(np.array(member.history)[:, 1], expected, rtol=1e-2)
-        out = networks.mlp(member.weights, x[member.validation], networks.NUMPY)
-        y = member.y[member.validation]
+def test_each_run_trains_and_stops_as_it_would_alone():
+    runs, heads = runs_and_heads()
+    features = [run.x for run in (*runs, runs[2])]
+    runs.append(runs[2].decorrelated())
+    stack.train(stack.MLP(runs, heads, SETTINGS))
+    assert len({len(run.history) for run in runs}) > 1
+    for run, x in zip(runs, features, strict=True):
+        expected = train_alone(run)
+        np.testing.assert_allclose(np.array(run.history)[:, 1], expected, rtol=1e-2)
+        out = networks.mlp(run.weights, x[run.validation], networks.NUMPY)
+        y = run.y[run.validation]
         entropy = -np.log((networks.NUMPY.softmax(out[:, 2:], 1) * y[:, 2:]).sum(1))
         kept = (((out - y)[:, :2] ** 2).sum(1) + entropy).mean() / 3
         assert kept == pytest.approx(min(expected), rel=1e-2)
@@ -77,7 +77,7 @@ def test_ctrl_c_stays_a_keyboard_interrupt():
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            stack.train(Interrupted(*members_and_heads(), SETTINGS))
+            stack.train(Interrupted(*runs_and_heads(), SETTINGS))
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     finally:
         signal.signal(signal.SIGINT, before)
@@ -86,4 +86,4 @@ def test_ctrl_c_stays_a_keyboard_interrupt():
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
 def test_an_absent_accelerator_is_refused():
     with pytest.raises(InputError, match="'cuda' is not available"):
-        stack.train(stack.MLP(*members_and_heads(), ModelSettings(accelerator="cuda")))
+        stack.train(stack.MLP(*runs_and_heads(), ModelSettings(accelerator="cuda")))

@@ -1,4 +1,4 @@
-"""A kernel model on trial for one target.
+"""A kernel model as a candidate for one target, judged by nested cross-validation.
 
 A kernel with a thousand length scales can fit its own tuning cases suspiciously well. So a
 candidate is judged, and its conformal range set, only on cases that took no part in its tuning,
@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from flowtell.base.arrays import Bools, Floats, Ints
-from flowtell.models.heads import Head
+from flowtell.models.calibration.heads import Head
+from flowtell.models.inputs.scaling import Scaler
 from flowtell.models.kernels.regression import (
     Kernel,
     KernelModel,
@@ -23,46 +24,45 @@ from flowtell.models.kernels.regression import (
     held_out,
 )
 from flowtell.models.kernels.tuning import tune_directions, tune_linear, tune_matern
-from flowtell.models.scaling import Scaler
 from flowtell.models.settings import ModelSettings
-from flowtell.models.training_set import Lesson
+from flowtell.models.training_set import TrainingSet
 
 INNER_FOLDS = 3
 STRICT_FOLDS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """The terms on which all candidates are judged.
+class InnerFolds:
+    """The splits of a training set on which all candidates are tuned and judged.
 
     Attributes:
-        unit_of: Each case's group.
+        group_of: Each case's group.
         splits: (cases to tune on, cases to judge on). With cases to spare, there is one.
         tuning_cases: The most cases that tune a kernel.
         block_of: A case is predicted without the others of its block.
     """
 
-    unit_of: Ints
+    group_of: Ints
     splits: Sequence[tuple[Ints, Bools]]
     tuning_cases: int
     block_of: Ints
 
     @classmethod
-    def of(cls, lesson: Lesson, settings: ModelSettings, *, strict: bool = False) -> Self:
-        """The trial on as many of a lesson's first cases as a kernel model keeps.
+    def of(cls, data: TrainingSet, settings: ModelSettings, *, strict: bool = False) -> Self:
+        """The splits of as many of the first cases as a kernel model keeps.
 
         If `strict`, a judged case is predicted from the tuning cases alone. A kernel that treats
         its tuning groups unlike others needs that, or it learns from others what new groups look
         like, which the final model cannot. With cases to spare, the final model has others too.
         """
-        n, limit = min(len(lesson.table), settings.kernel_cases), settings.tuning_cases
+        n, limit = min(len(data.table), settings.kernel_cases), settings.tuning_cases
         ample = n >= 2 * limit
         folds = STRICT_FOLDS if strict else INNER_FOLDS
-        unit_of = lesson.unit_of[:n]
-        part_of = lesson.split([limit, n - limit] if ample else [1] * folds)[:n]
+        group_of = data.group_of[:n]
+        part_of = data.split([limit, n - limit] if ample else [1] * folds)[:n]
         judged = [part_of == part for part in ([1] if ample else np.unique(part_of))]
         splits = [(np.flatnonzero(~j)[:limit], j) for j in judged]
-        return cls(unit_of, splits, limit, part_of if strict and not ample else unit_of)
+        return cls(group_of, splits, limit, part_of if strict and not ample else group_of)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Inputs:
 
     @classmethod
     def of(cls, name: str, table: pd.DataFrame, asked: pd.DataFrame | None = None) -> Self:
-        """Scale a table. `asked` differs from it where hints are wrong."""
+        """Scale a table. `asked` differs from it where a chain's earlier answers are wrong."""
         scaler = Scaler.fit(table)
         x = scaler(table)
         return cls(name, scaler, x, x if asked is None else scaler(asked))
@@ -90,14 +90,14 @@ class Candidate:
     inputs: Inputs
     head: Head
     y: Floats
-    trial: Trial
+    inner: InnerFolds
 
     @cached_property
     def outputs(self) -> Floats:
         """Held-out outputs for the cases that are judged, and NaN for the others."""
-        x, asked, block_of = self.inputs.x, self.inputs.asked, self.trial.block_of
+        x, asked, block_of = self.inputs.x, self.inputs.asked, self.inner.block_of
         outputs = np.full_like(self.y, np.nan)
-        for kernel, (_, judged) in zip(self._kernels, self.trial.splits, strict=True):
+        for kernel, (_, judged) in zip(self._kernels, self.inner.splits, strict=True):
             precision = kernel.precision(x)
             outputs[judged] = held_out(precision, self.y, block_of)[judged]
             coefficients = precision @ self.y
@@ -109,8 +109,8 @@ class Candidate:
 
     @cached_property
     def calibrated(self) -> Head:
-        """The head, with its probabilities and conformal range fitted to the held-out outputs."""
-        return self.head.sharpened(self.outputs, self.y).calibrated(self.outputs, self.y)
+        """The head, with its probabilities fitted to the held-out outputs."""
+        return self.head.sharpened(self.outputs, self.y)
 
     @property
     def losses(self) -> Floats:
@@ -126,18 +126,18 @@ class Candidate:
     def model(self) -> KernelModel | LinearModel:
         """The model fitted to all the cases."""
         x = self.inputs.x
-        everyone = np.arange(len(x))[: self.trial.tuning_cases]
+        everyone = np.arange(len(x))[: self.inner.tuning_cases]
         kernel = self._kernels[0] if len(self._kernels) == 1 else self._tuned(everyone)
         return kernel.model(self.inputs.scaler, x, kernel.precision(x) @ self.y)
 
     @cached_property
     def _kernels(self) -> list[Kernel]:
-        return [self._tuned(tuning) for tuning, _ in self.trial.splits]
+        return [self._tuned(tuning) for tuning, _ in self.inner.splits]
 
     def _tuned(self, rows: Ints) -> Kernel:
         x, y = self.inputs.x[rows], self.y[rows]
         if self.kind == "linear":
-            return tune_linear(x, y, self.trial.unit_of[rows])
+            return tune_linear(x, y, self.inner.group_of[rows])
         if self.kind == "directions":
-            return tune_directions(x, self.trial.unit_of[rows])
+            return tune_directions(x, self.inner.group_of[rows])
         return tune_matern(x, y, self.inputs.scaler.columns)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.models.scaling import FAINTEST, decorrelation
+from flowtell.models.inputs.scaling import FAINTEST, decorrelation
 
 GROUP_DAMPING = 10.0
 
@@ -25,10 +25,10 @@ class Directions:
     axes: Floats
 
     @classmethod
-    def fit(cls, x: Floats, unit_of: Ints) -> Self:
+    def fit(cls, x: Floats, group_of: Ints) -> Self:
         """Principal axes brought to like sizes, with the groups' means counted many times over."""
         center = x.mean(axis=0)
-        between = pd.DataFrame(x - center).groupby(unit_of).transform("mean").to_numpy()
+        between = pd.DataFrame(x - center).groupby(group_of).transform("mean").to_numpy()
         within = x - center - between
         # An axis with less than the mean variance within groups is mostly noise.
         faintest = max(within.var(axis=0).sum() / min(x.shape), FAINTEST)

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import linalg
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.models.inputs.scaling import Scaler
 from flowtell.models.kernels.directions import Directions
-from flowtell.models.scaling import Scaler
 
 BLOCK_CASES = 1024
 
@@ -118,15 +118,15 @@ def invert(covariance: Floats, noise: float) -> tuple[Floats, float]:
     return inverse, log_determinant
 
 
-def held_out(precision: Floats, y: Floats, unit_of: Ints) -> Floats:
-    """Each case's outputs from a model fitted without its unit, with no refitting.
+def held_out(precision: Floats, y: Floats, group_of: Ints) -> Floats:
+    """Each case's outputs from a model fitted without its group, with no refitting.
 
     This is Rasmussen and Williams's equation 5.12, for blocks of cases.
     """
     coefficients = precision @ y
     residuals = coefficients / precision.diagonal()[:, None]
-    for unit in np.flatnonzero(np.bincount(unit_of) > 1):
-        rows = np.flatnonzero(unit_of == unit)
+    for group in np.flatnonzero(np.bincount(group_of) > 1):
+        rows = np.flatnonzero(group_of == group)
         residuals[rows] = np.linalg.solve(precision[np.ix_(rows, rows)], coefficients[rows])
     return y - residuals
 

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import optimize
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.models.columns import split_name
+from flowtell.models.inputs.columns import split_name
 from flowtell.models.kernels.directions import Directions
 from flowtell.models.kernels.regression import Kernel, held_out, invert, matern
 
@@ -22,20 +22,20 @@ DIRECTION_RELEVANCE = 2.0
 DIRECTION_NOISE = 0.01
 
 
-def tune_linear(x: Floats, y: Floats, unit_of: Ints) -> Kernel:
-    """Ridge regression with the penalty that best predicts each unit from the others."""
+def tune_linear(x: Floats, y: Floats, group_of: Ints) -> Kernel:
+    """Ridge regression with the penalty that best predicts each group from the others."""
     relevance = np.full(x.shape[1], max(x.shape[1], 1) ** -0.5)
     gram = 1 + (x * relevance**2) @ x.T
     errors = [
-        np.abs(held_out(invert(gram.copy(), penalty)[0], y, unit_of) - y).mean()
+        np.abs(held_out(invert(gram.copy(), penalty)[0], y, group_of) - y).mean()
         for penalty in PENALTIES
     ]
     return Kernel(True, relevance, float(PENALTIES[np.argmin(errors)]))
 
 
-def tune_directions(x: Floats, unit_of: Ints) -> Kernel:
+def tune_directions(x: Floats, group_of: Ints) -> Kernel:
     """A Matern kernel between directions. Unit vectors need no length scale fitted to labels."""
-    directions = Directions.fit(x, unit_of)
+    directions = Directions.fit(x, group_of)
     relevance = np.full(directions.axes.shape[1], DIRECTION_RELEVANCE)
     return Kernel(False, relevance, DIRECTION_NOISE, directions)
 

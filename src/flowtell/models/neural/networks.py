@@ -1,7 +1,7 @@
 """The MLP and the Point Transformer of Table 4, as functions of their weights.
 
 Each is written once, for NumPy arrays (predicting) and torch tensors (training) alike. Inputs and
-weights have a leading axis over the members of a stack, so that many networks run as one.
+weights have a leading axis over the runs of a stack, so that many networks run as one.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import special
 
 from flowtell.base.arrays import Floats
-from flowtell.models.scaling import Scaler, SetScaler
+from flowtell.models.inputs.scaling import Scaler, SetScaler
 
 Array = Any
 Shapes = list[tuple[int, int]]
@@ -41,7 +41,7 @@ def mlp_shapes(n_inputs: int, widths: Sequence[int], n_outputs: int) -> Shapes:
 
 
 def mlp(weights: Sequence[Array], x: Array, backend: Backend) -> Array:
-    """(members, cases, inputs) -> (members, cases, outputs); weights alternate with biases."""
+    """(runs, cases, inputs) -> (runs, cases, outputs); weights alternate with biases."""
     *hidden, (last, last_bias) = _layers(weights)
     for weight, bias in hidden:
         x = backend.activation(backend.affine(bias, x, weight))
@@ -62,7 +62,7 @@ def transformer_shapes(
 def point_transformer(
     weights: Sequence[Array], points: Array, backend: Backend, n_blocks: int
 ) -> Array:
-    """(members, cases, regions, channels) -> (members, cases, outputs), for `SetScaler`'s points.
+    """(runs, cases, regions, channels) -> (runs, cases, outputs), for `SetScaler`'s points.
 
     Each block is the subtraction attention of Zhao et al. (2021) over all of a case's regions:
     y_i = x_i + sum_j softmax_j(gamma(q_i - k_j + d_ij)) (x_j + d_ij), with the weights shared by
@@ -70,14 +70,14 @@ def point_transformer(
     the narrow input of gamma is ever formed for pairs. Absent regions get no attention and are
     left out of the mean that feeds the dense layers.
     """
-    members, cases, regions, _ = points.shape
+    runs, cases, regions, _ = points.shape
     present, centroid = points[..., :1], points[..., 1:4]
     barred = 1e9 * (present[:, :, None, None, :, 0] - 1)
     layers = _layers(weights)
 
     def dense(x: Array) -> Array:
         weight, bias = next(layers)
-        flat = backend.affine(bias, x.reshape(members, -1, x.shape[-1]), weight)
+        flat = backend.affine(bias, x.reshape(runs, -1, x.shape[-1]), weight)
         return flat.reshape(*x.shape[:-1], -1)
 
     x = points
@@ -89,7 +89,7 @@ def point_transformer(
         query, key = both[:, :, :, None, :RELATION_WIDTH], both[:, :, None, :, RELATION_WIDTH:]
         logits = dense(backend.activation(query - key)).swapaxes(3, 4).swapaxes(2, 3)
         attention = backend.softmax(logits + barred, -1)
-        value = (x - position).reshape(members, cases, regions, HEADS, -1)
+        value = (x - position).reshape(runs, cases, regions, HEADS, -1)
         x = placed + (attention @ value.swapaxes(2, 3)).swapaxes(2, 3).reshape(x.shape)
     pooled = (x * present).sum(2) / present.sum(2).clip(min=1)
     return mlp([array for layer in layers for array in layer], pooled, backend)

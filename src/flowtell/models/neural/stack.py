@@ -1,7 +1,7 @@
 """Training many networks at once, as one LightningModule.
 
 A step on 16 cases is nearly all overhead, so the folds share their steps: every weight has a
-leading axis over the members of the stack. Each member still has its own data, seed, epochs and
+leading axis over the runs of the stack. Each run still has its own data, seed, epochs and
 early stopping, and leaves the stack when it stops, so it ends as it would have alone.
 """
 
@@ -20,9 +20,9 @@ from torch import Tensor, nn
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
-from flowtell.models.heads import Head, output_slices
+from flowtell.models.calibration.heads import Head, output_slices
 from flowtell.models.neural import networks
-from flowtell.models.neural.member import Member
+from flowtell.models.neural.run import TrainingRun
 from flowtell.models.settings import ModelSettings
 
 TORCH = networks.Backend(torch.baddbmm, nn.functional.silu, torch.softmax)
@@ -36,28 +36,28 @@ class Stack(pl.LightningModule):
     emphasis: Tensor
 
     def __init__(
-        self, members: Sequence[Member], heads: Sequence[Head], settings: ModelSettings
+        self, runs: Sequence[TrainingRun], heads: Sequence[Head], settings: ModelSettings
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.settings = settings
-        self.members = members
-        self.active = np.arange(len(members))
+        self.runs = runs
+        self.active = np.arange(len(runs))
         slices = zip(heads, output_slices(heads), strict=True)
         self.class_outputs = [outputs for head, outputs in slices if head.target.kind == "class"]
         self.n_targets = len(heads)
-        self.register_buffer("x", _stacked([m.x for m in members]))
-        self.register_buffer("y", _stacked([m.y for m in members]))
-        self.register_buffer("emphasis", _stacked([m.emphasis[None] for m in members]))
-        first = [m.first_weights(self.shapes(m)) for m in members]
+        self.register_buffer("x", _stacked([m.x for m in runs]))
+        self.register_buffer("y", _stacked([m.y for m in runs]))
+        self.register_buffer("emphasis", _stacked([m.emphasis[None] for m in runs]))
+        first = [m.first_weights(self.shapes(m)) for m in runs]
         self.weights = nn.ParameterList(_stacked(layer) for layer in zip(*first, strict=True))
         self.steps = 0
-        self.epochs = [m.epochs(settings.batch_size) for m in members]
+        self.epochs = [m.epochs(settings.batch_size) for m in runs]
         self.pending = [next(epochs) for epochs in self.epochs]
-        self.summed_loss = np.zeros(len(members))
+        self.summed_loss = np.zeros(len(runs))
 
-    def shapes(self, member: Member) -> networks.Shapes:
-        """(inputs, outputs) of each of the member's dense layers."""
+    def shapes(self, run: TrainingRun) -> networks.Shapes:
+        """(inputs, outputs) of each of the run's dense layers."""
         raise NotImplementedError
 
     def learning_rate(self) -> float:
@@ -65,7 +65,7 @@ class Stack(pl.LightningModule):
         raise NotImplementedError
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        """Adam acts on each number alone, so members do not influence each other."""
+        """Adam acts on each number alone, so runs do not influence each other."""
         return torch.optim.Adam(self.weights, self.learning_rate(), fused=True)
 
     def train_dataloader(self) -> Iterator[int]:
@@ -73,7 +73,7 @@ class Stack(pl.LightningModule):
         return itertools.count()
 
     def training_step(self, _: int) -> None:
-        """Take Adam steps until some member's epoch ends, then validate those members."""
+        """Take Adam steps until some run's epoch ends, then validate those runs."""
         n_steps = min(len(self.pending[m]) for m in self.active)
         batches = np.stack([self.pending[m][:n_steps] for m in self.active], axis=1)
         optimizer = self.trainer.optimizers[0]
@@ -94,9 +94,9 @@ class Stack(pl.LightningModule):
             self._end_epochs(optimizer)
         self.trainer.should_stop = not len(self.active)
 
-    def summed_losses(self, weights: list[Tensor], members: Ints, rows: Ints) -> Tensor:
-        """Each member's squared error and cross-entropy, summed over its rows other than -1."""
-        index = torch.as_tensor(members[:, None]), torch.as_tensor(rows)
+    def summed_losses(self, weights: list[Tensor], runs: Ints, rows: Ints) -> Tensor:
+        """Each run's squared error and cross-entropy, summed over its rows other than -1."""
+        index = torch.as_tensor(runs[:, None]), torch.as_tensor(rows)
         outputs, y = self(weights, self.x[index]), self.y[index]
         loss = ((outputs - y).square() * self.emphasis[index[0][:, 0]]).sum(-1)
         for part in self.class_outputs:
@@ -106,7 +106,7 @@ class Stack(pl.LightningModule):
     def _end_epochs(self, optimizer: torch.optim.Optimizer) -> None:
         places = [i for i, m in enumerate(self.active) if not len(self.pending[m])]
         ended = self.active[places]
-        held = [np.flatnonzero(self.members[m].validation) for m in ended]
+        held = [np.flatnonzero(self.runs[m].validation) for m in ended]
         rows = np.full((len(ended), max(map(len, held))), -1)
         for row, cases in zip(rows, held, strict=True):
             row[: len(cases)] = cases
@@ -115,12 +115,12 @@ class Stack(pl.LightningModule):
 
         stopped = []
         for i, (m, loss) in enumerate(zip(ended, losses, strict=True)):
-            member, epoch = self.members[m], len(self.members[m].history)
-            member.history.append((self.summed_loss[m] / (~member.validation).sum(), loss))
-            if epoch == 0 or loss < member.least_loss:
-                member.best = [w[i].cpu().numpy().copy() for w in weights]
-                member.best_epoch = epoch
-            patient = epoch - member.best_epoch < self.settings.patience
+            run, epoch = self.runs[m], len(self.runs[m].history)
+            run.history.append((self.summed_loss[m] / (~run.validation).sum(), loss))
+            if epoch == 0 or loss < run.least_loss:
+                run.best = [w[i].cpu().numpy().copy() for w in weights]
+                run.best_epoch = epoch
+            patient = epoch - run.best_epoch < self.settings.patience
             if not patient or epoch + 1 == self.settings.max_epochs:
                 stopped.append(m)
             self.pending[m], self.summed_loss[m] = next(self.epochs[m]), 0
@@ -139,9 +139,9 @@ class Stack(pl.LightningModule):
 class MLP(Stack):
     """Table 4's MLP, with an exponentially decaying learning rate."""
 
-    def shapes(self, member: Member) -> networks.Shapes:
-        """(inputs, outputs) of each of the member's dense layers."""
-        return networks.mlp_shapes(member.x.shape[-1], self.settings.mlp_widths, member.y.shape[1])
+    def shapes(self, run: TrainingRun) -> networks.Shapes:
+        """(inputs, outputs) of each of the run's dense layers."""
+        return networks.mlp_shapes(run.x.shape[-1], self.settings.mlp_widths, run.y.shape[1])
 
     def learning_rate(self) -> float:
         """The rate for the coming step."""
@@ -149,29 +149,29 @@ class MLP(Stack):
         return self.settings.mlp_learning_rate * decay
 
     def forward(self, weights: list[Tensor], x: Tensor) -> Tensor:
-        """(members, cases, outputs)."""
+        """(runs, cases, outputs)."""
         return networks.mlp(weights, x, TORCH)
 
 
 class PointTransformer(Stack):
     """Table 4's Point Transformer, with a constant learning rate."""
 
-    def shapes(self, member: Member) -> networks.Shapes:
-        """(inputs, outputs) of each of the member's dense layers."""
+    def shapes(self, run: TrainingRun) -> networks.Shapes:
+        """(inputs, outputs) of each of the run's dense layers."""
         widths = self.settings.attention_widths, self.settings.transformer_widths
-        return networks.transformer_shapes(member.x.shape[-1], *widths, member.y.shape[1])
+        return networks.transformer_shapes(run.x.shape[-1], *widths, run.y.shape[1])
 
     def learning_rate(self) -> float:
         """The rate for the coming step."""
         return self.settings.transformer_learning_rate
 
     def forward(self, weights: list[Tensor], x: Tensor) -> Tensor:
-        """(members, cases, outputs)."""
+        """(runs, cases, outputs)."""
         return networks.point_transformer(weights, x, TORCH, len(self.settings.attention_widths))
 
 
 def train(stack: Stack) -> None:
-    """Train until every member has stopped."""
+    """Train until every run has stopped."""
     with _quietly():
         try:
             trainer = pl.Trainer(

@@ -1,4 +1,4 @@
-"""One of the networks that train together in a stack."""
+"""The training of one network, which a stack runs together with others."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from flowtell.base.arrays import Bools, Floats, Ints
-from flowtell.models.heads import emphases
+from flowtell.models.calibration.heads import emphases
+from flowtell.models.inputs.scaling import Scaler, SetScaler, decorrelation
 from flowtell.models.neural import networks
-from flowtell.models.scaling import Scaler, SetScaler, decorrelation
-from flowtell.models.training_set import Lesson
+from flowtell.models.training_set import TrainingSet
 
 
 @dataclass(eq=False)
-class Member:
+class TrainingRun:
     """One network's data, and the state of its training.
 
     Attributes:
@@ -39,10 +39,10 @@ class Member:
     best_epoch: int = 0
 
     @classmethod
-    def of(cls, lesson: Lesson, scaler: Scaler | SetScaler, validation: Bools) -> Self:
-        """The member that learns a lesson."""
-        y = np.hstack([lesson.encoded(head) for head in lesson.heads])
-        return cls(scaler(lesson.table), y, emphases(lesson.heads), validation, lesson.seed)
+    def of(cls, data: TrainingSet, scaler: Scaler | SetScaler, validation: Bools) -> Self:
+        """The run on a training set."""
+        y = np.hstack([data.encoded(head) for head in data.heads])
+        return cls(scaler(data.table), y, emphases(data.heads), validation, data.seed)
 
     def decorrelated(self) -> Self:
         """A twin that learns from principal components. Neither may have been trained yet."""

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from flowtell.models.scaling import Scaler, column_quantile
+from flowtell.models.inputs.scaling import Scaler, column_quantile
 from tests.models.tables import study
 
 

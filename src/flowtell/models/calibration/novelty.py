@@ -12,9 +12,15 @@ import numpy as np
 import pandas as pd
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.models.columns import is_condition, is_field, quantities_of, region_sets, values_of
-from flowtell.models.heads import conformal_bound
-from flowtell.models.scaling import Scaler, column_quantile
+from flowtell.models.calibration.heads import conformal_bound
+from flowtell.models.inputs.columns import (
+    is_condition,
+    is_field,
+    quantities_of,
+    region_sets,
+    values_of,
+)
+from flowtell.models.inputs.scaling import Scaler, column_quantile
 
 SPARED = 0.98
 DISTANCE_MARGIN = 1.25

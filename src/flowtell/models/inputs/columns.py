@@ -1,5 +1,6 @@
 """The names of a feature table's columns: `<region>.<quantity>` and `condition.<name>`."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,7 +9,11 @@ import pandas as pd
 from flowtell.base.arrays import Floats
 
 CONDITION = "condition"
-FIELDS = ("U_x", "U_y", "U_z", "speed", "p", "nut")
+# The paper's terms and a region's geometry. Whatever else is averaged is a field.
+_NOT_A_FIELD = re.compile(
+    r"(advection|(pressure|tke)_gradient|(laminar|turbulent)_diffusion|sgs_stress|centroid)_[xyz]"
+    r"|volume"
+)
 
 
 def split_name(column: str) -> tuple[str, str]:
@@ -25,8 +30,8 @@ def is_condition(column: str) -> bool:
 
 
 def is_field(column: str) -> bool:
-    """Whether the column is a region's average of a solved field, not of a term or its geometry."""
-    return not is_condition(column) and split_name(column)[1] in FIELDS
+    """Whether the column is a region's average of a field, by any name."""
+    return not is_condition(column) and not _NOT_A_FIELD.fullmatch(split_name(column)[1])
 
 
 def regions_of(columns: Iterable[str]) -> list[str]:

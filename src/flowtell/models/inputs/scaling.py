@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from flowtell.base.arrays import Bools, Floats
-from flowtell.models.columns import is_condition, quantities_of, region_sets, values_of
+from flowtell.models.inputs.columns import is_condition, quantities_of, region_sets, values_of
 
 LINEAR_RANGE = 3.0
 """Values within this many robust deviations of the median are scaled almost linearly."""

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from flowtell.models.heads import Head
+from flowtell.models.calibration.heads import Head
 from flowtell.models.targets import make_targets
 
 

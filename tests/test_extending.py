@@ -31,7 +31,7 @@ def project(tmp_path_factory):
         "model": "linear",
     }
     own["experiments"]["clusters"] = own["experiments"]["patches"] | {"regions": "propagated"}
-    own["studies"]["wings"]["experiments"] = ["forest", "patches", "clusters"]
+    own["studies"]["wings"]["experiments"] = ["svr", "patches", "clusters"]
     write_parameters(folder, own)
     path = os.pathsep.join(filter(None, [str(folder / "src"), os.environ.get("PYTHONPATH")]))
     process = start(folder, env=os.environ | {"PYTHONPATH": path})
@@ -46,11 +46,11 @@ def features(project, experiment):
 
 def test_the_example_is_short_and_learns(project):
     assert len(blocks(PAGE, "python")[0].splitlines()) < 30
-    assert list(features(project, "forest"))[:4] == [
+    assert list(features(project, "svr"))[:4] == [
         *(f"ring0.{name}" for name in ("speed", "p", "vorticity")),
         "ring1.speed",
     ]
-    answers = reported(project, "predictions.csv").query("experiment == 'forest'")
+    answers = reported(project, "predictions.csv").query("experiment == 'svr'")
     assert answers["camber.value"].corr(answers["camber.true"]) > 0.7
 
 
@@ -74,16 +74,16 @@ def test_kedro_a_model_and_a_transformer_give_the_same_numbers(
 def test_a_users_code_runs_only_where_the_caller_names_it(project, monkeypatch):
     monkeypatch.syspath_prepend(project / "src")
     monkeypatch.delitem(sys.modules, "rings", raising=False)
-    folder = project / "data/06_models/wings/forest"
+    folder = project / "data/06_models/wings/svr"
     with pytest.raises(flowtell.InputError, match=r"model\.npz.*give --trust rings\.vorticity,"):
         flowtell.load_model(folder, ["rings.Rings"])
     assert "rings" not in sys.modules
     found = features_of(flowtell.load_model(folder, TRUSTED), airfoil())
-    assert found == features(project, "forest").loc["0012"].to_dict()
+    assert found == features(project, "svr").loc["0012"].to_dict()
 
 
 def test_the_command_finds_trusted_code_in_the_projects_folder(project):
     command = [sys.executable, "-c", "from flowtell.cli import main; main()", "predict"]
-    command += ["data/06_models/wings/forest", "runs/*.flow", "--out", "answers.csv"]
+    command += ["data/06_models/wings/svr", "runs/*.flow", "--out", "answers.csv"]
     subprocess.run([*command, *(f"--trust={name}" for name in TRUSTED)], cwd=project, check=True)
     assert len(pd.read_csv(project / "answers.csv")) == 13

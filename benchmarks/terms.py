@@ -11,7 +11,8 @@ import pyvista
 from benchmarks import flows
 from benchmarks.timing import Comparison, timed
 from flowtell.flow.derivatives import derivatives, gradient
-from flowtell.flow.terms import BRADSHAW, momentum_residual, term_values
+from flowtell.flow.forces import BRADSHAW
+from flowtell.flow.terms import momentum_residual, term_values
 from flowtell.io.export import to_pyvista
 from tests import meshes
 

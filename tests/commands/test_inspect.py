@@ -50,7 +50,7 @@ def test_reading_options_reach_the_reader(flow):
     arrays = {"ux": flow.fields["U"][:, 0], "uy": flow.fields["U"][:, 1], "nut": flow.fields["nut"]}
     write_vtu(flow.mesh, arrays | {"[b]Pa": 1000 * flow.fields["p"]}, "runs/a/water.vtu")
     options = ("runs/a/water.vtu", "--fields", "U=ux,uy", "--fields", "p=[b]Pa")
-    assert "--nu" in refuse("inspect", *options)
+    assert "--nu" in succeed("inspect", *options)
     printed = succeed("inspect", *options, "--nu", flow.nu, "--rho", 1000, "--turbulence", "RANS")
     assert "[b]Pa (cell data), divided by the density 1000" in printed
     assert "Check" not in printed

@@ -88,7 +88,7 @@ def test_a_sample_of_the_first_release_still_loads(name):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "Upgrade flowtell"),
+        ({"version": 3}, "Upgrade flowtell"),
         ({"n_cells": 10**9}, "the limit"),
         ({"n_cells": 15}, "damaged"),
         ({"nu": "thick"}, "damaged"),

@@ -31,7 +31,7 @@ def reading_options(command: Command) -> Command:
     )
     @click.option(
         "--time",
-        metavar="NUMBER|latest",
+        metavar="NUMBER|latest|mean",
         help="One time to read. By default, a steady case's last and an unsteady case's mean.",
     )
     @click.option(
@@ -39,12 +39,14 @@ def reading_options(command: Command) -> Command:
         type=click.Choice(["rans", "les", "laminar"], case_sensitive=False),
         help="Which momentum equation describes the flow.",
     )
+    @click.option("--region", help="The fluid region, in an OpenFOAM case that has several.")
     @wraps(command)
     def gathered(fields: dict[str, str], **arguments: Any) -> None:
         from flowtell.base.options import validated
         from flowtell.io.options import ReadOptions
 
-        given = {name: arguments.pop(name) for name in ("nu", "rho", "time", "turbulence")}
+        names = ("nu", "rho", "time", "turbulence", "region")
+        given = {name: arguments.pop(name) for name in names}
         options = validated(ReadOptions, given | {"fields": fields or None}, "The options")
         command(options=options, **arguments)
 

@@ -1,8 +1,10 @@
 """A flow's boundaries: as its file names them, or else inferred here, and nowhere else."""
 
+import re
 from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, count
 from typing import Literal
 
 import numpy as np
@@ -10,6 +12,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from flowtell.base.arrays import Bools, Floats, Ints
+from flowtell.flow.derivatives import derivatives
 from flowtell.flow.fields import LazyFields
 from flowtell.flow.mesh import Mesh
 
@@ -17,6 +20,21 @@ BoundaryKind = Literal["wall", "inlet", "outlet", "far field", "symmetry", "peri
 
 # An inner shell with fewer faces is a flaw in the mesh, not a body.
 _FEWEST_FACES = {2: 8, 3: 100}
+_SMOOTH, _FLAT = 0.75, 0.999  # Cosines between the normals of neighbours, and over a plane.
+_STILL = 0.02  # A speed, as a share of the flow's high ones.
+_CROSSING = 0.3  # The share of a cell's speed that crosses an open face.
+_UNSHEARED = 0.03  # How much the speed changes from a cell to a face that exerts no friction.
+_UNIFORM = 0.2  # How far the velocity of a far field strays from its mean.
+_TRICKLE = 0.02  # An unnamed opening with less of the largest one's flow is noise on a wall.
+# In this order, so that an "inlet_wall" is a wall.
+_NAMES: dict[BoundaryKind, str] = {
+    "wall": "wall",
+    "symmetry": "sym",
+    "periodic": "periodic|cyclic",
+    "far field": "far.?field|free.?stream",
+    "inlet": "inlet|inflow",
+    "outlet": "outlet|outflow",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,28 +86,149 @@ def find_walls(mesh: Mesh, boundaries: Mapping[str, Boundary] | None = None) -> 
 def complete_boundaries(
     mesh: Mesh, fields: Mapping[str, Floats], named: Mapping[str, NamedFaces]
 ) -> dict[str, Boundary]:
-    """The named boundaries, each with a kind, and the rest of the boundary in parts by kind."""
-    rest = np.setdiff1d(
-        mesh.boundary, np.concatenate([mesh.boundary[:0], *(p.faces for p in named.values())])
-    )
-    parts = dict(named)
-    if len(rest):
-        parts["wall"] = NamedFaces(rest, "wall")
+    """The named boundaries, each with a kind, then the rest, split and named by kind.
 
-    def beside(name: str, faces: Ints) -> Floats:
-        return fields[name][mesh.owner[faces]]
+    The name "" stands for faces that have values but no name.
+    """
+    if mesh.is_surface:
+        return {}
+    parts = {
+        name: (own.faces, own.kind or _kind_by_name(name)) for name, own in named.items() if name
+    }
+    rest = np.ones(len(mesh.boundary), bool)
+    for faces, _ in parts.values():
+        rest[np.searchsorted(mesh.boundary, faces)] = False
+    if rest.any() or not all(kind for _, kind in parts.values()):
+        evidence = _Evidence(mesh, fields["U"], named)
+        for name, (faces, kind) in parts.items():
+            rows = np.searchsorted(mesh.boundary, faces)
+            parts[name] = faces, kind or evidence.kinds(rows, np.zeros_like(rows))[0]
+        for kind, groups in evidence.split(np.flatnonzero(rest)).items():
+            numbered = (f"{kind}_{number}" for number in count(1))
+            free = (n for n in chain([kind] * (len(groups) == 1), numbered) if n not in parts)
+            parts |= {next(free): (mesh.boundary[rows], kind) for rows in groups}
 
     boundaries = {}
-    for name, part in parts.items():
-        values = LazyFields({key: partial(beside, key, part.faces) for key in fields})
-        values |= {key: partial(part.fields.get, key) for key in part.fields if key in fields}
-        vectors = mesh.face_areas[part.faces]
-        areas = np.linalg.norm(vectors, axis=1)
-        normals = vectors / np.maximum(areas, np.finfo(float).tiny)[:, None]
+    for name, (faces, kind) in parts.items():
+        source = named.get(name) or named.get("")
+        values = {key: partial(_on_faces, mesh, fields, key, faces, source) for key in fields}
+        areas, normals = _sizes_and_normals(mesh, faces)
         boundaries[name] = Boundary(
-            part.kind or "wall", part.faces, mesh.face_centers[part.faces], areas, normals, values
+            kind or "wall", faces, mesh.face_centers[faces], areas, normals, LazyFields(values)
         )
     return boundaries
+
+
+def _kind_by_name(name: str) -> BoundaryKind | None:
+    return next((kind for kind, word in _NAMES.items() if re.search(word, name.lower())), None)
+
+
+def _on_faces(
+    mesh: Mesh, fields: Mapping[str, Floats], name: str, faces: Ints, source: NamedFaces | None
+) -> Floats:
+    values = fields[name][mesh.owner[faces]]
+    if source and name in source.fields:
+        _, ours, theirs = np.intersect1d(faces, source.faces, return_indices=True)
+        values[ours] = source.fields[name][theirs]
+    return values
+
+
+def _sizes_and_normals(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:
+    vectors = mesh.face_areas[faces]
+    sizes = np.linalg.norm(vectors, axis=1)
+    return sizes, vectors / np.maximum(sizes, np.finfo(float).tiny)[:, None]
+
+
+class _Evidence:
+    """What the mesh and the velocity say of each boundary face. Rows count `mesh.boundary`."""
+
+    def __init__(self, mesh: Mesh, velocity: Floats, named: Mapping[str, NamedFaces]) -> None:
+        self.areas, normals = _sizes_and_normals(mesh, mesh.boundary)
+        self.velocity, beside = _extrapolated(mesh, velocity), velocity[mesh.owner[mesh.boundary]]
+        for part in named.values():
+            if "U" in part.fields:
+                self.velocity[np.searchsorted(mesh.boundary, part.faces)] = part.fields["U"]
+        speeds, across = np.linalg.norm(beside, axis=1), (self.velocity * normals).sum(axis=1)
+        still = _STILL * np.quantile(np.linalg.norm(velocity, axis=1), 0.9)
+        self.outflow = across * self.areas
+        self.is_open = np.abs(across) > np.maximum(_CROSSING * speeds, still)
+        change = np.abs(np.linalg.norm(self.velocity, axis=1) - speeds)
+        self.is_free = (change < _UNSHEARED * speeds) & ~_on_body(mesh)
+
+        self.touching = pairs = _touching(mesh).tocoo()
+        is_smooth = (normals[pairs.row] * normals[pairs.col]).sum(axis=1) > _SMOOTH
+        self.smooth = sparse.coo_array((is_smooth.astype(float), pairs.coords), pairs.shape)
+        self.smooth.eliminate_zeros()
+        self.sheet = connected_components(self.smooth, directed=False)[1]
+        self.is_flat = np.linalg.norm(self._means(self.sheet, normals), axis=1)[self.sheet] > _FLAT
+
+    def kinds(self, rows: Ints, groups: Ints) -> list[BoundaryKind]:
+        """The kind of each group of these faces, taken as a whole."""
+        means = partial(self._means, groups, rows=rows)
+        stream = means(self.velocity[rows])[groups]
+        strays = np.linalg.norm(self.velocity[rows] - stream, axis=1)
+        is_stream = self.is_free[rows] & (strays < _UNIFORM * np.linalg.norm(stream, axis=1))
+        leaving, entering = (
+            np.bincount(groups, np.maximum(s * self.outflow[rows], 0)) for s in (1, -1)
+        )
+        is_open, is_flat = means(self.is_open[rows]), means(self.is_flat[rows]) > 0.5
+        is_two_way = np.minimum(leaving, entering) > 0.5 * np.maximum(leaving, entering)
+        choices = {
+            "far field": (means(is_stream) > 0.8) & (is_open > 0.05) & (is_two_way | ~is_flat),
+            "inlet": (is_open > 0.3) & (entering > leaving),
+            "outlet": is_open > 0.3,
+            "symmetry": is_flat & (means(self.is_free[rows]) > 0.7),
+        }
+        return np.select(list(choices.values()), list(choices), "wall").tolist()
+
+    def split(self, rows: Ints) -> dict[BoundaryKind, list[Ints]]:
+        """These faces by kind; each inlet and outlet apart."""
+        if not len(rows):
+            return {}
+        sheets = np.unique(self.sheet[rows], return_inverse=True)[1]
+        is_far = (np.array(self.kinds(rows, sheets)) == "far field")[sheets]
+        # An opening may lie flush in a wall. Neighbours outvote the noise of single faces.
+        votes = np.sign(self.outflow) * self.is_open
+        for _ in range(2):
+            votes = (self.smooth @ votes) / np.maximum(self.smooth.sum(axis=1), 1)
+        parts = _components(self.smooth, rows, np.where(is_far, 2, np.abs(votes[rows]) > 0.5))
+        kinds = np.array(self.kinds(rows, parts), "U9")[parts]
+        kinds[is_far] = "far field"
+
+        openings = _components(self.touching, rows, kinds)
+        flows = np.abs(
+            np.bincount(openings, self.outflow[rows] * np.isin(kinds, ["inlet", "outlet"]))
+        )
+        kinds[np.isin(kinds, ["inlet", "outlet"]) & (flows < _TRICKLE * flows.max())[openings]] = (
+            "wall"
+        )
+        groups = np.where(np.isin(kinds, ["inlet", "outlet"]), openings, -1)
+        return {
+            kind: [rows[(kinds == kind) & (groups == g)] for g in np.unique(groups[kinds == kind])]
+            for kind in _NAMES
+        }
+
+    def _means(self, groups: Ints, values: np.ndarray, rows: Ints | slice = slice(None)) -> Floats:
+        """Each group's mean, weighted by area."""
+        weights = sparse.csr_array((self.areas[rows], (groups, np.arange(len(groups)))))
+        return ((weights @ values).T / np.maximum(weights.sum(axis=1), np.finfo(float).tiny)).T
+
+
+def _components(pairs: sparse.coo_array, rows: Ints, labels: np.ndarray) -> Ints:
+    """The connected parts of these faces, where only neighbours with one label are connected."""
+    pairs = pairs.tocsr()[rows][:, rows].tocoo()
+    pairs.data = labels[pairs.row] == labels[pairs.col]
+    pairs.eliminate_zeros()
+    return connected_components(pairs, directed=False)[1]
+
+
+def _extrapolated(mesh: Mesh, velocity: Floats) -> Floats:
+    """The velocity on each boundary face, from its cell's value and gradient."""
+    owners = mesh.owner[mesh.boundary]
+    cells, own = np.unique(owners, return_inverse=True)
+    slopes = np.concatenate([block for _, block, _ in derivatives(mesh, velocity, cells)], axis=2)
+    steps = mesh.face_centers[mesh.boundary] - mesh.centers[owners]
+    return velocity[owners] + np.einsum("ijn,nj->ni", slopes[..., own], steps)
 
 
 def _on_body(mesh: Mesh) -> Bools:

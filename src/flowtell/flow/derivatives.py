@@ -21,11 +21,13 @@ MAX_GAIN = 3.0
 MAX_STENCIL = 250
 
 
-def derivatives(mesh: Mesh, values: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
-    """Differentiate the columns of `values`, (n_cells, n_fields), one block of cells at a time.
+def derivatives(
+    mesh: Mesh, values: Floats, cells: Ints | None = None
+) -> Iterator[tuple[slice, Floats, Floats]]:
+    """Differentiate the columns of `values`, (n_cells, n_fields), in all cells or in some.
 
     Yields:
-        The cells, their gradients (n_fields, dim, n) and their Hessians (n_fields, dim, dim, n).
+        Their rows, gradients (n_fields, dim, n) and Hessians (n_fields, dim, dim, n).
     """
     values = np.ascontiguousarray(values, dtype=np.float64)
     # Unsigned indices spare the compiled code a test for negative ones.
@@ -49,9 +51,10 @@ def derivatives(mesh: Mesh, values: Floats) -> Iterator[tuple[slice, Floats, Flo
             gradients[..., unsound], hessians[..., unsound] = fit(cells[unsound], attempt + 1)
         return gradients, hessians
 
-    for start in range(0, mesh.n_cells, BLOCK):
-        stop = min(start + BLOCK, mesh.n_cells)
-        yield slice(start, stop), *fit(np.arange(start, stop, dtype=np.uint32), 0)
+    wanted = np.arange(mesh.n_cells, dtype=np.uint32) if cells is None else cells.astype(np.uint32)
+    for start in range(0, len(wanted), BLOCK):
+        rows = slice(start, start + BLOCK)
+        yield rows, *fit(wanted[rows], 0)
 
 
 def gradient(mesh: Mesh, values: Floats) -> Floats:

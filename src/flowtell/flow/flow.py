@@ -97,6 +97,11 @@ class Flow:
                 f"{self.source}: it has no field {listed(missing)}. Its fields are "
                 f"{listed(list(self.fields))}. Have the solver write what is missing."
             )
+        if broken := [name for name in names if not np.isfinite(self.fields[name]).all()]:
+            raise InputError(
+                f"{self.source}: {listed(broken)} is NaN or infinite in some cells. Solve or "
+                "export the case again, or choose the study's fields without it."
+            )
         names += [*self.physics.fields, *["U_normal"] * bool(self.physics.axis)]
         kept = [name for name in self.fields if name in names or self.kind(name).role == "flow"]
         return replace(

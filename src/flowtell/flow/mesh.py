@@ -63,7 +63,7 @@ class Mesh:
 
     @property
     def is_surface(self) -> bool:
-        return self.dim == 3 and self.face_offsets[1] == 2
+        return self.dim == 3 and bool(self.face_offsets[1] == 2)
 
     @cached_property
     def n_cells(self) -> int:

@@ -1,50 +1,89 @@
-"""The terms of the momentum equation: the paper's equations 1 (LES) and 2 (RANS).
+"""The momentum equation as a list of named, signed terms, and the transport of scalars.
 
-Signs are those of its Table 1, so that a steady flow has
+A plain flow has the paper's equation 1 (LES) or 2 (RANS), with the signs of its Table 1:
 
     advection + pressure_gradient = laminar_diffusion + turbulent_diffusion - tke_gradient  (RANS)
     advection + pressure_gradient = laminar_diffusion - sgs_stress                          (LES)
 
-Products are expanded with div u = 0: advection, div(u u), is computed as (u . grad) u.
+Every term is a force per unit mass. Advection, div(u u), is computed as (u . grad) u.
 """
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flowtell.base.arrays import Floats
-from flowtell.flow.derivatives import derivatives
+from flowtell.base.arrays import Floats, Ints
+from flowtell.flow.fields import NUMBER, FieldKind
 from flowtell.flow.flow import Flow, Turbulence
+from flowtell.flow.forces import Forces, blocks
 
 if TYPE_CHECKING:
     import pandas as pd
 
-RANS_TERMS = (
-    "advection",
-    "pressure_gradient",
-    "laminar_diffusion",
-    "turbulent_diffusion",
-    "tke_gradient",
-)
-LES_TERMS = (*RANS_TERMS[:3], "sgs_stress")
-# Bradshaw's ratio of the turbulent shear stress to k.
-BRADSHAW = 0.3
+
+@dataclass(frozen=True)
+class Term:
+    """One term of the momentum equation.
+
+    Attributes:
+        words: Its name in a sentence.
+        sign: Its factor in the sum that vanishes.
+        applies: Whether a flow has what it takes.
+        values: (dim, n) on a block of cells; None for the remainder.
+    """
+
+    words: str
+    sign: float
+    applies: Callable[[Flow], object]
+    values: Callable[[Forces], Floats] | None
+
+
+TERMS = {
+    "advection": Term("advection", 1, lambda f: True, Forces.advection),
+    "pressure_gradient": Term("pressure", 1, lambda f: "p" in f.fields, Forces.pressure_gradient),
+    "laminar_diffusion": Term(
+        "viscous diffusion", -1, lambda f: f.nu is not None, Forces.laminar_diffusion
+    ),
+    "turbulent_diffusion": Term(
+        "turbulent diffusion", -1, lambda f: f.turbulence != "les", Forces.turbulent_diffusion
+    ),
+    # It stays out of the sum, since solvers fold it into their pressure.
+    "tke_gradient": Term(
+        "turbulent energy", 0, lambda f: f.turbulence != "les", Forces.tke_gradient
+    ),
+    "sgs_stress": Term("subgrid stress", 1, lambda f: f.turbulence == "les", Forces.sgs_stress),
+    "swirl": Term("swirl", 1, lambda f: f.physics.axis and "U_normal" in f.fields, Forces.swirl),
+    "rotation": Term("rotation", 1, lambda f: f.physics.frames, Forces.rotation),
+    "buoyancy": Term("buoyancy", -1, lambda f: f.physics.gravity, Forces.buoyancy),
+    "driving_force": Term(
+        "driving force", -1, lambda f: f.physics.driving_forces, Forces.driving_force
+    ),
+    "resolved_stress": Term(
+        "resolved stress", 1, lambda f: "U_covariance" in f.fields, Forces.resolved_stress
+    ),
+    "other_forces": Term("other forces", -1, lambda f: f.physics.other_forces, None),
+}
 
 
 def equation_terms(flow: Flow) -> "pd.DataFrame":
-    """The terms of the flow's momentum equation: a row per cell, a column per component."""
+    """A row per cell, and a column per component of each momentum term, then of each scalar's."""
     import pandas as pd
 
-    names = term_names(flow.turbulence, flow.dim)
-    return pd.DataFrame(term_values(flow), columns=names, copy=flow.terms is not None)
+    table = pd.DataFrame(term_values(flow), columns=term_names(flow), copy=flow.terms is not None)
+    return table.assign(**scalar_terms(flow))
 
 
 def equation(flow: Flow | Turbulence) -> tuple[str, ...]:
     """The terms of a flow's equation. A laminar flow has those of RANS, the last two being zero."""
-    if isinstance(flow, Flow) and flow.terms is not None and flow.carried is not None:
+    if isinstance(flow, str):
+        return (*list(TERMS)[:3], "sgs_stress") if flow == "les" else tuple(TERMS)[:5]
+    if flow.terms is not None and flow.carried is not None:
         return flow.carried
-    return LES_TERMS if getattr(flow, "turbulence", flow) == "les" else RANS_TERMS
+    if flow.physics.extent != "volume":
+        return ()
+    return tuple(name for name, term in TERMS.items() if term.applies(flow))
 
 
 def term_names(flow: Flow | Turbulence, dim: int = 0) -> list[str]:
@@ -54,53 +93,58 @@ def term_names(flow: Flow | Turbulence, dim: int = 0) -> list[str]:
 
 
 def with_terms(flow: Flow) -> Flow:
-    """The flow carrying its terms and their names, which then outlast its mesh and its fields."""
-    return replace(flow, terms=term_values(flow), carried=equation(flow))
+    """The flow carrying its terms, which then outlast its mesh. Those of scalars become fields."""
+    scalars, kinds = scalar_terms(flow), dict(flow.kinds)
+    for name in scalars:
+        mass, length, time, heat = flow.kind(name.rpartition("_")[0]).dimensions or NUMBER
+        kinds[name] = FieldKind((mass, length, time - 1, heat))
+    fields = flow.fields | scalars  # type: ignore[operator]
+    return replace(
+        flow, fields=fields, kinds=kinds, terms=term_values(flow), carried=equation(flow)
+    )
 
 
-def term_values(flow: Flow) -> Floats:
-    """(n_cells, n_terms * dim): the components of each term, side by side."""
+def term_values(flow: Flow, cells: Ints | None = None) -> Floats:
+    """(n, n_terms * dim): the components of each term side by side, in all cells or in some."""
     if flow.terms is not None:
-        return flow.terms
-    names = ["U", "p"] if flow.turbulence == "laminar" else ["U", "p", "nut"]
-    if flow.turbulence == "rans" and "k" in flow.fields:
-        names.append("k")
-    values = np.column_stack([flow.fields[name] for name in names]).astype(np.float64, copy=False)
-    terms = np.zeros((len(values), len(equation(flow.turbulence)) * flow.dim))
-    for cells, gradients, hessians in derivatives(flow.mesh, values):
-        block = np.concatenate(_terms(flow, values[cells].T.copy(), gradients, hessians))
-        terms[cells, : len(block)] = block.T
-    return terms
+        return flow.terms if cells is None else flow.terms[cells]
+    terms = [TERMS[name] for name in equation(flow)]
+    values = np.zeros((flow.mesh.n_cells if cells is None else len(cells), len(terms) * flow.dim))
+    for rows, forces in blocks(flow, cells) if terms else ():
+        block: list[Floats] = []
+        for term in terms:
+            known = (other.sign * part for other, part in zip(terms, block, strict=False))
+            block.append(term.values(forces) if term.values else np.sum(list(known), axis=0))
+        values[rows] = np.concatenate(block).T
+    return values
 
 
-def _terms(flow: Flow, values: Floats, gradients: Floats, hessians: Floats) -> list[Floats]:
-    """Each term as (dim, n), from the fields U, p and, where the equation has them, nut and k."""
-    u, p, nut, k = slice(flow.dim), flow.dim, flow.dim + 1, flow.dim + 2
-    laplacian = np.einsum("ijjn->in", hessians[u])
-    terms = [_dot(gradients[u], values[u]), gradients[p], flow.nu * laplacian]
-    if flow.turbulence == "laminar":
-        return terms
-    strain = gradients[u] + gradients[u].swapaxes(0, 1)  # 2 S
-    if flow.turbulence == "les":
-        return [*terms, -values[nut] * laplacian - _dot(strain, gradients[nut])]
-
-    terms.append(values[nut] * laplacian + _dot(gradients[u], gradients[nut]))
-    if len(values) > k:
-        return [*terms, 2.0 / 3.0 * gradients[k]]
-    # Bradshaw's k = nut * rate / 0.3, where rate = sqrt(2 S:S), by the chain rule.
-    rate = np.sqrt(0.5 * np.einsum("ijn,ijn->n", strain, strain))
-    rate_slope = np.einsum("ijn,ijkn->kn", strain, hessians[u]) / np.where(rate > 0.0, rate, 1.0)
-    return [*terms, 2.0 / 3.0 / BRADSHAW * (rate * gradients[nut] + values[nut] * rate_slope)]
-
-
-def _dot(tensor: Floats, vector: Floats) -> Floats:
-    return np.einsum("ijn,jn->in", tensor, vector)
+def scalar_terms(flow: Flow) -> dict[str, Floats]:
+    """`T_advection` and `T_diffusion`, for each scalar T whose diffusivity the case gives."""
+    scalars = [
+        name
+        for name, law in flow.physics.diffusivities.items()
+        if name in flow.fields and equation(flow) and (flow.nu is not None or not law.molecular)
+    ]
+    names = [f"{scalar}_{term}" for scalar in scalars for term in ("advection", "diffusion")]
+    if all(name in flow.fields for name in names):
+        return {name: flow.fields[name] for name in names}
+    values = np.empty((len(names), flow.mesh.n_cells))
+    for rows, forces in blocks(flow, scalars=scalars):
+        values[:, rows] = [term for scalar in scalars for term in forces.transport(scalar)]
+    return dict(zip(names, values, strict=True))
 
 
 def term_magnitudes(terms: Floats, dim: int) -> Floats:
     """(n_cells, n_terms): the length of each term's vector."""
-    vectors = terms.reshape(len(terms), -1, dim)
+    vectors = terms.reshape(len(terms), terms.shape[1] // dim, dim)
     return np.sqrt(np.einsum("ctd,ctd->ct", vectors, vectors))
+
+
+def is_checkable(flow: Flow) -> bool:
+    """Whether the terms should balance, and none is made to."""
+    terms = set(equation(flow))
+    return {"pressure_gradient", "laminar_diffusion"} <= terms and "other_forces" not in terms
 
 
 def cell_imbalance(flow: Flow, terms: Floats) -> Floats:
@@ -114,20 +158,18 @@ def momentum_residual(flow: Flow, terms: Floats) -> float:
 
     A cell weighs as much as its terms, but no more than the median cell's do, so that neither
     the rounding noise of a uniform stream nor a few singular corners decide the figure.
+    It is 0 unless the flow `is_checkable`.
     """
     left, total = _imbalance(flow, terms)
     active = total > 0.0
-    if not active.any():
+    if not (active.any() and is_checkable(flow)):
         return 0.0
     left, total = left[active], total[active]
     return float(np.average(left / total, weights=np.minimum(total, np.median(total))))
 
 
 def _imbalance(flow: Flow, terms: Floats) -> tuple[Floats, Floats]:
-    """The magnitude of the terms' signed sum, and the sum of their magnitudes.
-
-    The gradient of k is left out, since incompressible solvers fold it into their pressure.
-    """
-    signs = np.array([1.0, 1.0, -1.0, 1.0 if flow.turbulence == "les" else -1.0])
-    left = np.einsum("t,ctd->cd", signs, terms.reshape(len(terms), -1, flow.dim)[:, :4])
-    return np.linalg.norm(left, axis=1), term_magnitudes(terms, flow.dim)[:, :4].sum(axis=1)
+    """The magnitude of the terms' signed sum, and the sum of their magnitudes."""
+    signs = np.array([TERMS[name].sign for name in equation(flow)], float)
+    left = np.einsum("t,ctd->cd", signs, terms.reshape(len(terms), len(signs), flow.dim))
+    return np.linalg.norm(left, axis=1), term_magnitudes(terms, flow.dim)[:, signs != 0].sum(axis=1)

@@ -10,6 +10,7 @@ from numba import njit
 
 from flowtell.base.arrays import Ints
 from flowtell.execution.atomic import replacing
+from flowtell.flow.fields import rank
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
 from flowtell.io.grids.cells import POLYGON, POLYHEDRON
@@ -29,9 +30,11 @@ def write_vtu(
             raise ValueError(f"{name} has {len(values)} rows for {mesh.n_cells} cells")
         values = values.astype(np.uint8) if values.dtype == bool else values
         # Neither writer escapes a name for XML.
-        arrays[html.escape(name)] = _in_3d(values) if values.shape[1:] == (2,) else values
+        arrays[html.escape(name)] = _in_3d(values)
     with replacing(path) as scratch:
-        (_write_polygons if mesh.dim == 2 else _write_polyhedra)(mesh, arrays, scratch)
+        (_write_polygons if mesh.dim == 2 or mesh.is_surface else _write_polyhedra)(
+            mesh, arrays, scratch
+        )
 
 
 def to_pyvista(mesh: Mesh) -> Any:
@@ -42,7 +45,7 @@ def to_pyvista(mesh: Mesh) -> Any:
 
 
 def polygons(mesh: Mesh) -> tuple[Ints, Ints]:
-    """The points of each cell of a 2D mesh, anticlockwise, as (offsets, points)."""
+    """Each polygon's points in turn, anticlockwise in 2D, as (offsets, points)."""
     offsets, _ = mesh.cell_faces
     return offsets, _chained(offsets, _outward_faces(mesh)[1].reshape(-1, 2))
 
@@ -95,7 +98,7 @@ def _to_vtk(mesh: Mesh) -> Any:
     grid, points = vtkUnstructuredGrid(), vtkPoints()
     points.SetData(numpy_to_vtk(_in_3d(mesh.points), deep=True))
     grid.SetPoints(points)
-    if mesh.dim == 2:
+    if mesh.dim == 2 or mesh.is_surface:
         offsets, corners = polygons(mesh)
         shapes = np.select([np.diff(offsets) == 3, np.diff(offsets) == 4], [5, 9], POLYGON)
         grid.SetCells(numpy_to_vtk(shapes.astype(np.uint8), deep=True), lists(offsets, corners))
@@ -110,8 +113,11 @@ def _to_vtk(mesh: Mesh) -> Any:
     return grid
 
 
-def _in_3d(vectors: np.ndarray) -> np.ndarray:
-    return np.pad(vectors, ((0, 0), (0, 3 - vectors.shape[1])))
+def _in_3d(values: np.ndarray) -> np.ndarray:
+    """2D vectors and tensors padded with zeros, and a tensor's components in one row."""
+    if rank(values, 2):
+        values = np.pad(values, [(0, 0)] + [(0, 1)] * rank(values, 2))
+    return values.reshape(len(values), -1) if values.ndim > 2 else values
 
 
 def _outward_faces(mesh: Mesh) -> tuple[Ints, Ints]:
@@ -129,6 +135,8 @@ def _chained(offsets: Ints, edges: Ints) -> Ints:
     for cell in range(len(offsets) - 1):
         for i in range(offsets[cell] + 1, offsets[cell + 1]):
             for j in range(i, offsets[cell + 1]):
+                if ends[j] == ends[i - 1] and (starts[i : offsets[cell + 1]] != ends[j]).all():
+                    starts[j], ends[j] = ends[j], starts[j]  # A surface's edges run either way.
                 if starts[j] == ends[i - 1]:
                     starts[i], starts[j] = starts[j], starts[i]
                     ends[i], ends[j] = ends[j], ends[i]

@@ -14,8 +14,9 @@ class ReadOptions(Options):
     nu: PositiveFloat | None = None
     rho: PositiveFloat | None = None
     fields: dict[str, str | tuple[str, ...]] | None = None
-    time: float | Literal["latest"] | None = None
+    time: float | Literal["latest", "mean"] | None = None
     turbulence: Turbulence | None = None
+    region: str | None = None
     equation: Literal["full", "paper"] | None = None
 
     def overridden(self, other: "ReadOptions") -> "ReadOptions":

@@ -1,101 +1,137 @@
-"""The one way in: any supported file or case folder to a `Flow`."""
+"""The one way in: any supported file, case folder or PyVista mesh to a `Flow`."""
 
 import math
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from flowtell.base.errors import InputError
-from flowtell.flow.flow import Flow, Turbulence
-from flowtell.io import checks, sample
-from flowtell.io.discovery import enclosing_case, find_solution
-from flowtell.io.ensight.gold import read_ensight
+from flowtell.base.options import validated
+from flowtell.flow.flow import Flow
+from flowtell.flow.imbalance import acts_as_eddy_viscosity, fits_pressure
+from flowtell.io import readers, sample
+from flowtell.io.discovery import find_solution
+from flowtell.io.fields import checks, names
+from flowtell.io.fields.names import FieldMap
+from flowtell.io.fields.time_means import time_mean
+from flowtell.io.fields.units import AS_FOR_AIR, to_flow, unnamed_eddy_viscosity
 from flowtell.io.formats import FORMATS, suffix_of
-from flowtell.io.names import FieldMap
-from flowtell.io.openfoam.case import read_case
-from flowtell.io.openfoam.physics import Settings
+from flowtell.io.options import ReadOptions
 from flowtell.io.refusals import naming
 from flowtell.io.solution import Solution
-from flowtell.io.units import to_flow
-from flowtell.io.vtk.integrity import check_complete
+
+if TYPE_CHECKING:
+    import pyvista
+
+_IN_MEMORY = "a mesh in memory"
 
 
 def read(
-    path: str | Path,
+    path: "str | Path | pyvista.DataObject",
     nu: float | None = None,
     rho: float | None = None,
     fields: FieldMap | None = None,
     time: float | str | None = None,
     turbulence: str | None = None,
+    region: str | None = None,
     equation: str | None = None,
 ) -> Flow:
     """Read a solved flow. Nothing is written, and an option wins over what the case says.
 
     Args:
-        path: A solution file, an OpenFOAM case, or a run folder that holds one of them.
+        path: A solution file, an OpenFOAM case, a run folder that holds one, or a PyVista mesh.
         nu: The kinematic viscosity.
         rho: The density, for pressure in Pa and dynamic viscosities.
         fields: The file's names for quantities, such as `{"U": "vel", "p": "press"}`.
-        time: The time to read; the last by default.
+        time: One time to read, `"latest"` or `"mean"`. By default a steady case gives its last,
+            and an unsteady one its mean after the start-up.
         turbulence: `"rans"`, `"les"` or `"laminar"`.
+        region: The fluid region, in an OpenFOAM case that has several.
+        equation: `"paper"` takes constant properties and no declared physics, as the models of
+            flowtell 0.1 did.
 
     Raises:
         InputError: With the path, the cause and the remedy, if the case is not fit to use.
     """
-    with naming(path):
-        nu, rho = _positive("nu", nu), _positive("rho", rho)
-        time = None if time in (None, "latest") else _number("time", time)
-        kind = _turbulence(turbulence)
-        if not isinstance(fields, Mapping | None):
-            raise InputError('fields= must map quantities to names, as {"U": "velocity"} does.')
-        found = find_solution(path, time)
+    is_path = isinstance(path, str | os.PathLike)
+    source = str(path) if is_path else _IN_MEMORY
+    with naming(source):
+        options = _options(nu, rho, fields, time, turbulence, region=region, equation=equation)
+        if not is_path:
+            flow = _interpreted(readers.read_dataset(path), source, options, is_case=False)
+            return replace(flow, info={"format": "PyVista", **flow.info})
+        moment = options.time if isinstance(options.time, float) else None
+        found = find_solution(source, moment)
         if found.is_file() and suffix_of(found) == sample.SUFFIX:
-            return _read_sample(found, nu, kind)
-        solution = _read_solution(found, time, nu_is_given=nu is not None)
-        checks.check_volumes(solution.mesh)
-        flow = to_flow(solution, str(path), nu, rho, fields or {}, kind)
-        checks.check_solved(
-            flow, is_start=found.is_dir() and time is None and flow.info["time"] == 0
-        )
+            return _read_sample(found, options)
+        solution = readers.read_solution(found, moment, nu_is_given=nu is not None)
+        flow = _interpreted(solution, source, options, is_case=found.is_dir())
     kind_of_file = "OpenFOAM" if found.is_dir() else FORMATS[suffix_of(found)]
     return replace(flow, info={"format": kind_of_file, **flow.info})
 
 
-def _read_solution(path: Path, time: float | None, *, nu_is_given: bool) -> Solution:
-    if path.is_dir():
-        return read_case(path, time, nu_is_given=nu_is_given)
-    check_complete(path)
-    if suffix_of(path) == ".dat.h5":
-        from flowtell.io.fluent import read_fluent
+def _interpreted(solution: Solution, source: str, options: ReadOptions, *, is_case: bool) -> Flow:
+    checks.check_volumes(solution.mesh)
+    series, is_full = solution.series, options.equation != "paper"
+    is_numbered = isinstance(options.time, float)
+    means = names.MEANS
+    if is_full and series and is_numbered:
+        means = ()
+    elif is_full:
+        means = names.mean_patterns(solution.arrays, options.fields or {}, in_series=bool(series))
+    flow = to_flow(solution, source, options, means)
+    checks.check_solved(flow, is_start=is_case and not is_numbered and flow.info.get("time") == 0)
+    if AS_FOR_AIR in flow.info["fields"].get("p", "") and not fits_pressure(flow):
+        # Some other gas: its energy gives no pressure.
+        unused = flow.info["fields"]["p"].split(" (")[0]
+        arrays = {name: array for name, array in solution.arrays.items() if name != unused}
+        return _interpreted(replace(solution, arrays=arrays), source, options, is_case=is_case)
+    if is_full and not (options.turbulence or solution.stated.turbulence):
+        _refuse_hidden_turbulence(flow)
+    if not series or len(series.times) < 2 or options.time not in (None, "mean"):
+        return flow
+    if flow.info["time_kind"] == "mean":
+        return flow
+    return time_mean(flow, series.times, lambda time: to_flow(series.at(time), source, options, ()))
 
-        return read_fluent(path)
-    case = enclosing_case(path)
-    stated = Settings(case).statements(nu_is_given=nu_is_given) if case else None
-    if FORMATS[suffix_of(path)] == "EnSight":
-        solution = read_ensight(path, time)
-    else:
-        from flowtell.io.vtk.readers import read_grid
 
-        solution = read_grid(path, time)
-    if stated is None:
-        return solution
-    return replace(solution, stated=replace(stated, info=stated.info | solution.stated.info))
+def _refuse_hidden_turbulence(flow: Flow) -> None:
+    """Try each field that nothing explains as the eddy viscosity of a flow that seems laminar."""
+    for name, kind in flow.kinds.items() if flow.turbulence == "laminar" else ():
+        is_unexplained = kind.role == "quantity" and kind.dimensions is None
+        if is_unexplained and acts_as_eddy_viscosity(flow, flow.fields[name]):
+            raise unnamed_eddy_viscosity(name)
 
 
-def _read_sample(file: Path, nu: float | None, turbulence: Turbulence | None) -> Flow:
+def _read_sample(file: Path, options: ReadOptions) -> Flow:
     """A sample's names and units were settled when it was stored."""
     flow = sample.load_sample(file)
-    for name, values in flow.fields.items():
-        checks.check_values(name, values, is_speed=name == "U")
+    for name in flow.fields:
+        if flow.kind(name).role == "flow":
+            checks.check_values(name, flow.fields[name], is_speed=name == "U")
     checks.check_volumes(flow.mesh)
-    if nu not in (None, flow.nu) or turbulence not in (None, flow.turbulence):
-        fields = flow.fields | (
-            {"nut": 0.0 * flow.fields["nut"]} if turbulence == "laminar" else {}
-        )
-        turbulence = turbulence or flow.turbulence
-        flow = replace(flow, fields=fields, nu=nu or flow.nu, turbulence=turbulence, terms=None)
+    if options.nu not in (None, flow.nu):
+        variable = tuple(name for name in flow.physics.variable if name != "nu")
+        physics = replace(flow.physics, variable=variable)
+        flow = replace(flow, nu=options.nu, physics=physics, terms=None)
+    if options.turbulence and options.turbulence != flow.turbulence:
+        if options.turbulence == "laminar":
+            flow.fields["nut"] = 0.0 * flow.fields["nut"]
+        flow = replace(flow, turbulence=options.turbulence, terms=None)
     return flow
+
+
+def _options(nu: Any, rho: Any, fields: Any, time: Any, kind: Any, **rest: Any) -> ReadOptions:
+    if kind is not None and str(kind).lower() not in ("rans", "les", "laminar"):
+        raise InputError(f"turbulence= (--turbulence) must be rans, les or laminar, not {kind!r}.")
+    if not isinstance(fields, Mapping | None):
+        raise InputError('fields= must map quantities to names, as {"U": "velocity"} does.')
+    values = {"nu": _positive("nu", nu), "rho": _positive("rho", rho), "fields": fields}
+    values["time"] = time if time in (None, "latest", "mean") else _number("time", time)
+    values |= {"turbulence": kind and str(kind).lower(), **rest}
+    return validated(ReadOptions, values, "the options")
 
 
 def _number(option: str, value: Any) -> float:
@@ -114,12 +150,3 @@ def _positive(option: str, value: Any) -> float | None:
     if _number(option, value) <= 0.0:
         raise InputError(f"{option}= (--{option}) must be above zero, not {value}.")
     return float(value)
-
-
-def _turbulence(name: str | None) -> Turbulence | None:
-    if name is None:
-        return None
-    for kind in get_args(Turbulence):
-        if str(name).lower() == kind:
-            return kind
-    raise InputError(f"turbulence= (--turbulence) must be rans, les or laminar, not {name!r}.")

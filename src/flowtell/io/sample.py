@@ -7,24 +7,48 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.execution.atomic import replacing
+from flowtell.flow.boundaries import BoundaryKind, NamedFaces
+from flowtell.flow.fields import FieldKind
 from flowtell.flow.flow import Flow, Turbulence
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.physics import Physics
 from flowtell.io import packing
 from flowtell.io.limits import check_cell_count
 from flowtell.io.refusals import damaged
 
 SUFFIX = ".flow"
-VERSION = 1
+VERSION = 2
 _HEADER = "flow.json"
 _MAX_HEADER_BYTES = 10_000_000
+
+
+@dataclass(frozen=True)
+class _BoundaryHeader:
+    name: str
+    kind: BoundaryKind | None = None
+
+
+@dataclass(frozen=True)
+class _Description:
+    """What version 2 added to the header."""
+
+    kinds: dict[str, FieldKind] = field(default_factory=dict)
+    physics: Physics = field(default_factory=Physics)
+    boundaries: list[_BoundaryHeader] = field(default_factory=list)
+    carried: tuple[str, ...] | None = None
+
+
+_DESCRIPTION = TypeAdapter(_Description)
 
 
 def save_sample(
@@ -44,14 +68,23 @@ def save_sample(
         raise InputError(f"{path}: field_bits and point_bits must be from 4 to 40, or left out.")
     reals = {"points": _code_points(flow.mesh, point_bits)}
     for name, values in sorted(flow.fields.items()):
-        reals[f"fields/{name}"] = _code_field(values, field_bits)
+        is_exact = flow.kind(name).role == "geometry"
+        reals[f"fields/{name}"] = _code_field(values, None if is_exact else field_bits)
     if flow.terms is not None:
         reals["terms"] = _code_field(flow.terms, None)
     topology = _code_topology(flow.mesh)
+    boundaries = []
+    for index, (name, part) in enumerate(flow.named_boundaries.items()):
+        topology[f"boundaries/{index}"] = _steps(part.faces)
+        boundaries.append(_BoundaryHeader(name, part.kind))
+        for key, values in sorted(part.fields.items()):
+            reals[f"boundaries/{index}/{key}"] = _code_field(values, field_bits)
+    description = _Description(flow.kinds, flow.physics, boundaries, flow.carried)
     header = {
         "version": VERSION,
         "n_cells": flow.mesh.n_cells,
-        "nu": float(flow.nu),
+        "nu": flow.nu and float(flow.nu),
+        "description": _DESCRIPTION.dump_python(description, mode="json", exclude_defaults=True),
         "turbulence": flow.turbulence,
         "info": flow.info,
         "topology": {name: len(codes) for name, codes in topology.items()},
@@ -72,16 +105,30 @@ def load_sample(path: str | Path) -> Flow:
         check_cell_count(header["n_cells"])
         reals = {name: _reals(archive, name, **how) for name, how in header["reals"].items()}
         topology = {name: _integers(archive, name, n) for name, n in header["topology"].items()}
-        mesh = _decode_mesh(reals.pop("points"), header["n_cells"], **topology)
-        if any(len(values) != mesh.n_cells for values in reals.values()):
-            raise ValueError("its fields do not fit its mesh")
-        if not (header["nu"] > 0.0 and header["turbulence"] in get_args(Turbulence)):
-            raise ValueError("its viscosity or its kind of turbulence makes no sense")
-        terms = reals.pop("terms", None)
-        fields = {name.removeprefix("fields/"): values for name, values in reals.items()}
-        return Flow(
-            mesh, fields, header["nu"], header["turbulence"], str(path), header["info"], terms
+        described = _DESCRIPTION.validate_python(header.get("description", {}))
+        boundaries = {
+            part.name: NamedFaces(
+                np.cumsum(topology.pop(f"boundaries/{index}")),
+                part.kind,
+                _under(f"boundaries/{index}/", reals),
+            )
+            for index, part in enumerate(described.boundaries)
+        }
+        flow = Flow(
+            _decode_mesh(reals["points"], header["n_cells"], **topology),
+            _under("fields/", reals),
+            header["nu"],
+            header["turbulence"],
+            str(path),
+            header["info"],
+            reals.get("terms"),
+            described.carried,
+            described.kinds,
+            described.physics,
+            boundaries,
         )
+        _check_parts(flow)
+        return flow
 
 
 def sample_info(path: str | Path) -> dict[str, Any]:
@@ -117,6 +164,25 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
         ValueError,
     ) as error:
         raise damaged(path, error) from error
+
+
+def _under(folder: str, reals: dict[str, Floats]) -> dict[str, Floats]:
+    return {name[len(folder) :]: own for name, own in reals.items() if name.startswith(folder)}
+
+
+def _check_parts(flow: Flow) -> None:
+    cell_values = [*flow.fields.values(), *([] if flow.terms is None else [flow.terms])]
+    if any(len(values) != flow.mesh.n_cells for values in cell_values):
+        raise ValueError("its fields do not fit its mesh")
+    if not ((flow.nu or 0.0) >= 0.0 and flow.turbulence in get_args(Turbulence)):
+        raise ValueError("its viscosity or its kind of turbulence makes no sense")
+    needed = {"nut", *flow.physics.fields, *["U"] * (flow.physics.extent == "volume")}
+    if not needed <= flow.fields.keys():
+        raise ValueError("it lacks a field that its equation takes")
+    for part in flow.named_boundaries.values():
+        sizes = {len(values) for values in (part.faces, *part.fields.values())}
+        if len(sizes) > 1 or not np.isin(part.faces, flow.mesh.boundary).all():
+            raise ValueError("its boundaries do not fit its mesh")
 
 
 def _add(archive: zipfile.ZipFile, name: str, data: bytes, method: int) -> None:

@@ -77,6 +77,7 @@ class Statements:
         relative_velocity: Whether the velocity is relative to `physics.frames`.
         unsteady: Whether the solver marched in time.
         scales: Marks the arrays as dimensionless. All else here stays in SI units.
+        unevaluated: For `nu`, `rho` or `turbulence`, why it must be given as an option.
     """
 
     nu: float | None = None
@@ -89,6 +90,7 @@ class Statements:
     relative_velocity: bool = False
     unsteady: bool | None = None
     scales: Scales | None = None
+    unevaluated: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,8 @@ class Solution:
         arrays: By their names in the file.
         stated: What the case says of itself.
         is_sheet: Whether the file's cells are polygons, which a slice of a 3D flow has too.
-        patches: The named boundaries. They need not cover the whole boundary.
+        patches: The named boundaries. They need not cover the whole boundary. One named "" only
+            gives values, for faces that have no name.
         series: If the run is unsteady and saved several times. A steady run's iterations are none.
     """
 

@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.clustering.balance import WORDS, balance_name, mean_magnitudes
+from flowtell.clustering.balance import balance_name, mean_magnitudes
 from flowtell.features.regions import Regions
+from flowtell.flow.fields import magnitudes
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
-from flowtell.flow.terms import equation, term_values
+from flowtell.flow.terms import TERMS, equation, term_values
 from flowtell.reporting.canvas import GREY, drawing, png
 from flowtell.reporting.views import Scene, View
 
@@ -25,39 +26,49 @@ _PALETTE = np.array([to_rgba(colour) for colour in mpl.color_sequences["tab20"]]
 ]
 _SIGNED = "coolwarm"
 _MOST_PANELS = 6
+_FILLS = ("#264653", "#8ab4c4", "#e9c46a", "#e76f51", "#b8b8b8", *mpl.color_sequences["Dark2"])
+_TITLES = {"U": "Speed", "p": "Kinematic pressure"}
 
 
 def flow_figure(flow: Flow) -> bytes:
-    """Speed and pressure."""
-    scene, speed = Scene(flow.mesh), np.linalg.norm(flow.fields["U"], axis=1)
-    with drawing(3.4) as figure:
-        left, right = figure.subplots(1, 2)
-        _field(left, scene.slices() if flow.dim == 3 else scene.main(), speed, "Speed", "viridis")
-        _field(right, scene.main(), flow.fields["p"], "Kinematic pressure", _SIGNED)
+    """Speed, pressure, and the first of the flow's other quantities."""
+    scene = Scene(flow.mesh)
+    names = [name for name in ("U", "p", *flow.quantities) if name in flow.fields][:_MOST_PANELS]
+    rows, inside, outside = (
+        -(-len(names) // 2),
+        scene.views()[-1 if flow.dim == 3 else 0],
+        scene.main(),
+    )
+    with drawing(3.4 * rows) as figure:
+        for i, name in enumerate(names, 1):
+            axes = figure.add_subplot(rows, min(len(names), 2), i)
+            view, colours = (outside, _SIGNED) if name == "p" else (inside, "viridis")
+            _field(axes, view, magnitudes(flow.fields[name]), _TITLES.get(name, name), colours)
         return png(figure)
 
 
 def cluster_balance(flow: Flow, labels: Ints) -> pd.DataFrame:
     """For each cluster: its cells, the name of its balance, and each term's share of the sum."""
-    magnitudes = mean_magnitudes(term_values(flow), labels, flow.dim)
-    totals = magnitudes.sum(axis=1, keepdims=True)
-    words = [WORDS[term] for term in equation(flow.turbulence)]
-    table = pd.DataFrame(magnitudes / np.where(totals > 0, totals, 1), columns=words)
-    table.insert(0, "balance", [balance_name(row, flow.turbulence) for row in magnitudes])
-    table.insert(0, "cells", np.bincount(labels + 1)[1:])
+    table = pd.DataFrame({"cells": np.bincount(labels + 1)[1:], "balance": "like fields"})
+    if terms := equation(flow):
+        sizes = mean_magnitudes(term_values(flow), labels, flow.dim)
+        totals = sizes.sum(axis=1, keepdims=True)
+        table["balance"] = [balance_name(row, flow) for row in sizes]
+        table[[TERMS[term].words for term in terms]] = sizes / np.where(totals > 0, totals, 1)
     return table.rename_axis("cluster")
 
 
 def clusters_figure(flow: Flow, labels: Ints) -> bytes:
-    """The clusters on the mesh, over the balance of terms in each."""
+    """The clusters on the mesh, over the balance of terms in each if the flow has terms."""
     views, balance = Scene(flow.mesh).views(), cluster_balance(flow, labels)
-    with drawing(5.2 + 0.2 * len(balance)) as figure:
-        heights = [4, 1.2 + 0.2 * len(balance)]
-        top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=heights)[:, 0]
+    heights = [4, 1.2 + 0.2 * len(balance)] if equation(flow) else [4]
+    with drawing(sum(heights)) as figure:
+        top, *rest = figure.subfigures(len(heights), 1, squeeze=False, height_ratios=heights)[:, 0]
         widths = [3, 2][: len(views)] if flow.dim == 2 else None
         for axes, view in zip(_row(top, len(views), widths), views, strict=True):
             view.draw(axes, _categories(labels[view.cells]), outlined=flow.dim == 2)
-        _balance_bars(bottom.subplots(), balance)
+        for bottom in rest:
+            _balance_bars(bottom.subplots(), balance)
         return png(figure)
 
 
@@ -85,9 +96,10 @@ def morph_figure(flow: Flow, points: Floats, name: str) -> bytes:
     before, after = Scene(flow.mesh).main(), Scene(deformed).main()
     growth = np.log2(np.abs(deformed.volumes / flow.volumes))
     with drawing(3.0) as figure:
-        panels, pressure = figure.subplots(1, 3), flow.fields["p"]
-        _field(panels[0], before, pressure, f"{name}: pressure", _SIGNED, flow.dim == 2)
-        _field(panels[1], after, pressure, "Morphed onto the reference", _SIGNED, flow.dim == 2)
+        key, words = ("p", "pressure") if "p" in flow.fields else ("U", "speed")
+        panels, values = figure.subplots(1, 3), magnitudes(flow.fields[key])
+        _field(panels[0], before, values, f"{name}: {words}", _SIGNED, flow.dim == 2)
+        _field(panels[1], after, values, "Morphed onto the reference", _SIGNED, flow.dim == 2)
         limit = max(np.quantile(np.abs(growth[after.cells]), 0.99), 0.01)
         _field(
             panels[2], after, growth, "Change in cell size (log2)", "PuOr", scale=(-limit, limit)
@@ -124,7 +136,7 @@ def _field(
     norm = TwoSlopeNorm(0, low, high) if about_zero else Normalize(low, high)
     mapping = ScalarMappable(norm, colours)
     view.draw(axes, mapping.to_rgba(shown), outlined)
-    axes.set_title(title)
+    axes.set_title(title, parse_math=False)
     bar = axes.figure.colorbar(mapping, ax=axes, shrink=0.6, aspect=25)
     bar.ax.set_yscale("linear")
 
@@ -135,15 +147,14 @@ def _categories(labels: Ints) -> Floats:
 
 def _balance_bars(axes: Axes, balance: pd.DataFrame) -> None:
     shares = balance.drop(columns=["cells", "balance"])
-    fills = ["#264653", "#8ab4c4", "#e9c46a", "#e76f51", "#b8b8b8"]
-    for (term, share), fill in zip(shares.items(), fills, strict=False):
+    for (term, share), fill in zip(shares.items(), _FILLS, strict=False):
         axes.barh(balance.index, share, left=shares.cumsum(axis=1)[term] - share, color=fill)
     axes.barh(balance.index, -0.03, left=-0.01, color=_categories(balance.index.to_numpy()))
     names = [f"{row.Index}: {row.balance} ({row.cells:,} cells)" for row in balance.itertuples()]
     axes.set_yticks(balance.index, names)
     axes.set(xlim=(-0.04, 1), xlabel="Each term's share of the summed magnitudes")
     axes.invert_yaxis()
-    keys = [Patch(color=fill, label=term) for term, fill in zip(shares, fills, strict=False)]
+    keys = [Patch(color=fill, label=term) for term, fill in zip(shares, _FILLS, strict=False)]
     axes.legend(handles=keys, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 

@@ -1,6 +1,7 @@
 """Ways of looking at a mesh: windows on a 2D one; the outside and slices of a 3D one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -56,12 +57,19 @@ class Scene:
     """The views of one mesh."""
 
     def __init__(self, mesh: Mesh) -> None:
-        self.mesh, self.walls = mesh, Walls(mesh)
+        self.mesh = mesh
+
+    @cached_property
+    def walls(self) -> Walls:
+        return Walls(self.mesh)
 
     def views(self) -> list[View]:
         """2D: close to the body and from afar, or the whole. 3D: the wall, and slices."""
         if self.mesh.dim == 3:
-            return [self.surface(), self.slices()]
+            return [
+                self.surface(),
+                self.surface(side=-1.0) if self.mesh.is_surface else self.slices(),
+            ]
         return [self.near(), self.near(3.0)] if self.walls.immersed else [self.near()]
 
     def main(self) -> View:
@@ -79,7 +87,9 @@ class Scene:
     def surface(self, chosen: Bools | None = None, side: float = 1.0) -> View:
         """The 3D walls, or the outside of the chosen cells, seen at a slant from one side."""
         mesh = self.mesh
-        if chosen is None:
+        if mesh.is_surface:
+            faces = cells = np.arange(mesh.n_cells) if chosen is None else np.flatnonzero(chosen)
+        elif chosen is None:
             faces, cells = self.walls.faces, mesh.owner[self.walls.faces]
         else:
             faces, cells = self._skin(np.append(chosen, False))
@@ -113,7 +123,8 @@ class Scene:
 
     def _axes(self) -> tuple[Floats, Floats, Floats]:
         """The longer and the shorter of the walls' horizontal axes, and z."""
-        longer = int(np.ptp(self.walls.centers[:, :2], axis=0).argmax())
+        places = self.mesh.centers if self.mesh.is_surface else self.walls.centers
+        longer = int(np.ptp(places[:, :2], axis=0).argmax())
         return np.eye(3)[longer], np.eye(3)[1 - longer], np.eye(3)[2]
 
     def _skin(self, chosen: Bools) -> tuple[Ints, Ints]:
@@ -127,12 +138,15 @@ class Scene:
     ) -> View:
         mesh, toward = self.mesh, toward / np.linalg.norm(toward)
         right = np.cross(up, toward) / np.linalg.norm(np.cross(up, toward))
-        order = np.argsort(mesh.face_centers[faces] @ toward)
-        faces, cells = faces[order], cells[order]
-        flat = mesh.points @ np.column_stack([right, np.cross(toward, right)])
-        normals = mesh.face_areas[faces] / np.linalg.norm(mesh.face_areas[faces], axis=1)[:, None]
-        light = 0.45 + 0.55 * np.abs(normals @ toward) if shaded else np.ones(len(faces))
-        return View(flat[_padded(mesh.face_offsets, mesh.face_points, faces)], cells, light)
+        lists = polygons(mesh) if mesh.is_surface else (mesh.face_offsets, mesh.face_points)
+        corners = mesh.points[_padded(*lists, faces)]
+        order = np.argsort(corners.mean(axis=1) @ toward)
+        corners, cells = corners[order], cells[order]
+        spokes = corners - corners[:, :1]
+        normals = np.cross(spokes[:, :-1], spokes[:, 1:]).sum(axis=1)
+        facing = np.abs(normals @ toward) / np.linalg.norm(normals, axis=1)
+        light = 0.45 + 0.55 * facing if shaded else np.ones(len(faces))
+        return View(corners @ np.column_stack([right, np.cross(toward, right)]), cells, light)
 
 
 def _padded(offsets: Ints, items: Ints, rows: Ints) -> Ints:

@@ -13,6 +13,7 @@ import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
+from flowtell.execution.processes import tie_to_parent
 from flowtell.flow.mesh import Mesh
 
 LOCAL_PREFIX = Path(".openfoam")
@@ -21,6 +22,11 @@ DIMENSIONS = {
     "p": "[0 2 -2 0 0 0 0]",
     "nut": "[0 2 -1 0 0 0 0]",
     "nuTilda": "[0 2 -1 0 0 0 0]",
+    "T": "[0 0 0 1 0 0 0]",
+    "k": "[0 2 -2 0 0 0 0]",
+    "epsilon": "[0 2 -3 0 0 0 0]",
+    "p_rgh": "[0 2 -2 0 0 0 0]",
+    "alphat": "[0 2 -1 0 0 0 0]",
 }
 _LOG_LINES_SHOWN = 12
 
@@ -73,6 +79,7 @@ def run(program: str, case: Path, *arguments: str) -> str:
             stdout=output,
             stderr=subprocess.STDOUT,
             check=False,
+            preexec_fn=tie_to_parent,
         ).returncode
     text = log.read_text(errors="replace")
     if status != 0:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from flowtell.io.checks import check_volumes
+from flowtell.io.fields.checks import check_volumes
 from flowtell.io.grids.planar import flatten
 from tests import meshes
 from tests.io import writers

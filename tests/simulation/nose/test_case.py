@@ -7,7 +7,7 @@ import yaml
 
 from flowtell.base.errors import InputError
 from flowtell.features.expert import expert_regions
-from flowtell.features.preparation import prepare
+from flowtell.features.preparation import Frame, prepare
 from flowtell.features.settings import Sections
 from flowtell.io.reading import read
 from flowtell.simulation import openfoam
@@ -76,7 +76,7 @@ def test_the_bundled_meshes_are_sound_and_the_sections_cut_both_passages(study):
         assert flow.volumes.min() > 0, case
         assert euler_number(flow.mesh) == 2, case
         marks = dict(zip(rows.landmark, rows[["x", "y", "z"]].to_numpy(), strict=True))
-        regions = expert_regions(prepare(flow, landmarks=marks, frame=marks), {"s": sections})
+        regions = expert_regions(prepare(flow, Frame(landmarks=marks), marks), {"s": sections})
         assert (regions.weights > 0).sum(axis=1).min() > 25, case
 
 

@@ -1,5 +1,7 @@
 """Refusing meshes and values that no converged solution has."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numba import njit
 
@@ -7,8 +9,9 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
+from flowtell.io.fields.names import Found, Loader
 
-# Beyond any incompressible flow, even in millimetres.
+# Beyond any flow, even in millimetres.
 _MOST_SPEED, _MOST_VALUE = 1e6, 1e12
 _FLATTEST = 1e-14  # A cell's thickness over its width; less is rounding error.
 _WIDEST_GAP = 1e-3  # of a cell's surface
@@ -30,11 +33,24 @@ def check_values(name: str, values: Floats, *, is_speed: bool = False) -> None:
         )
 
 
+def scalar_values(array: Found, loader: Loader) -> Floats:
+    """(n,) values that have passed `check_values`."""
+    values = array.load(loader)
+    if values.shape[1] != 1:
+        raise InputError(
+            f"{array.name} has {values.shape[1]} components where one is due. "
+            "Name the right array with fields= (--fields)."
+        )
+    check_values(array.name, values)
+    return values[:, 0]
+
+
 def check_volumes(mesh: Mesh) -> None:
     """Refuse cells that are flat or inside out, or that their faces do not enclose."""
     sums = _face_sums(mesh.face_areas, mesh.owner, mesh.neighbour, mesh.n_cells)
     surfaces, gaps = sums[:, -1], np.einsum("cd,cd->c", sums[:, :-1], sums[:, :-1])
-    bad = np.flatnonzero(~(mesh.volumes > _FLATTEST * surfaces ** (mesh.dim / (mesh.dim - 1))))
+    dim = mesh.dim - mesh.is_surface
+    bad = np.flatnonzero(~(mesh.volumes > _FLATTEST * surfaces ** (dim / (dim - 1))))
     if len(bad):
         place = ", ".join(f"{x:.4g}" for x in mesh.centers[bad[0]])
         raise InputError(
@@ -42,7 +58,8 @@ def check_volumes(mesh: Mesh) -> None:
             f"{bad[0]} at ({place}). Repair the mesh, or export it in double precision if its "
             "cells are very thin."
         )
-    if n_open := np.count_nonzero(gaps > (_WIDEST_GAP * surfaces) ** 2):
+    n_open = np.count_nonzero(gaps > (_WIDEST_GAP * surfaces) ** 2)
+    if n_open and not mesh.is_surface:
         raise InputError(
             f"{n_open:,} of {mesh.n_cells:,} cells are not closed by their faces: the mesh is "
             "damaged, tangled or overlaps itself. Check it in the solver, and export it again."
@@ -51,7 +68,14 @@ def check_volumes(mesh: Mesh) -> None:
 
 def check_solved(flow: Flow, *, is_start: bool) -> None:
     """Refuse the fields that a solver starts from: uniform ones, or those of its starting time."""
-    if all((flow.fields[name] == flow.fields[name][0]).all() for name in ("U", "p")):
+
+    def are_uniform(names: Iterable[str]) -> bool:
+        return all((flow.fields[name] == flow.fields[name][0]).all() for name in names)
+
+    has_pressure = "p" in flow.fields
+    if are_uniform({"U", "p"} & set(flow.fields)) and (
+        has_pressure or are_uniform(flow.quantities)
+    ):
         raise InputError(
             "velocity and pressure are uniform, so it holds only initial conditions. "
             "Run the solver, and use the last time that it writes."

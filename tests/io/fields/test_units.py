@@ -45,7 +45,7 @@ def read_arrays(tmp_path, arrays, **options):
     ],
 )
 def test_names_and_units(tmp_path, arrays, options):
-    assert_same(read_arrays(tmp_path, arrays, **options), FLOW)
+    assert_same(read_arrays(tmp_path, arrays, **options).loaded(()), FLOW)
 
 
 def test_conversions_are_reported(tmp_path):
@@ -79,10 +79,9 @@ def test_the_kind_of_turbulence(tmp_path, arrays, given, kind):
 @pytest.mark.parametrize(
     ("arrays", "options", "cause"),
     [
-        ({"U": U, "p": P}, {}, "give nu="),
-        ({"velocity": U, "pressure": P}, {}, "give nu=.*give rho="),
+        ({"velocity": U, "pressure": P}, {}, "give rho="),
         ({"U": U, "Pressure [kPa]": P}, NU, "no pressure"),
-        ({"U": U, "T": P}, NU, r"no pressure \(p\). The fields found are: T, U\."),
+        ({"p": P, "T": P}, NU, r"no velocity \(U\). The fields found are: T, p\."),
         ({"U": U, "p": P, "omega": ONES}, NU, "no eddy viscosity"),
         ({"U": U, "p": P}, NU | {"turbulence": "rans"}, "no eddy viscosity"),
         ({"U": P, "p": P}, NU, "1 component"),
@@ -94,9 +93,9 @@ def test_the_kind_of_turbulence(tmp_path, arrays, given, kind):
         ({"U": U, "p": -1e15 * P}, NU, "diverged"),
         ({"U": 1e7 * U, "p": P}, NU, "diverged"),
         ({"U": np.ones_like(U), "p": ONES}, NU, "only initial conditions"),
-        (SU2 | {"Density": np.linspace(1.0, 1.5, 16)}, {}, "compressible"),
-        (SU2 | {"Mach": np.linspace(0.5, 0.9, 16)}, {}, "compressible"),
-        (SU2 | {"Laminar_Viscosity": np.linspace(1.0, 5.0, 16)}, {}, "varies by"),
+        ({"U": U, "p": P, "visc_turbulente": NUT}, NU, "visc_turbulente seems to be one"),
+        ({"U": U, "p": P, "UMean_w1": U, "UMean_w2": U}, NU, "several windows"),
+        (SU2 | {"Density": ONES}, {"nu": 0.5, "rho": 998.2}, "seem dimensionless"),
     ],
 )
 def test_refusals_name_the_file_and_the_cause(tmp_path, arrays, options, cause):

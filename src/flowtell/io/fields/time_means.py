@@ -1,0 +1,157 @@
+"""An unsteady flow's mean over its saved times after the start-up, read a time at a time."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from flowtell.base.arrays import Floats
+from flowtell.base.errors import InputError
+from flowtell.flow.fields import STANDARD, FieldKind, LazyFields
+from flowtell.flow.flow import Flow
+from flowtell.io.fields.units import fluctuation_size
+
+_PROBES = 1000
+_FEWEST_TIMES = 2
+# The change over the last half of the times used, as a share of the velocity, that is no drift.
+_STILL = 0.01
+
+
+class _Moments:
+    """A running weighted mean and, if asked for, covariance, by West's update."""
+
+    def __init__(self, *, spread: bool = False) -> None:
+        self.spread, self.weight = spread, 0.0
+        self.mean: Floats = np.zeros(())
+        self.squares: Floats = np.zeros(())
+
+    def add(self, values: Floats, weight: float) -> None:
+        change, share = values - self.mean, weight / (self.weight + weight)
+        self.weight += weight
+        self.mean = self.mean + share * change
+        if self.spread:
+            flat = change.reshape(len(change), -1)
+            outer = (flat[:, :, None] * flat[:, None]) if change.ndim == 2 else (flat**2).sum(1)
+            outer *= share
+            outer += self.squares
+            outer *= 1.0 - share
+            self.squares = outer
+
+
+def time_mean(last: Flow, times: Sequence[float], at: Callable[[float], Flow]) -> Flow:
+    """The mean, with `X_rms` for U, p and each quantity X, and the velocity's covariance.
+
+    Args:
+        last: The flow at the last time, which tells the fields.
+        times: The saved times.
+        at: Reads the flow at one of them.
+    """
+    probes = slice(None, None, -(-last.mesh.n_cells // _PROBES))
+    leading = next(iter(last.fields))
+
+    def flow_at(time: float) -> Flow:
+        return last if time == times[-1] else at(time)
+
+    history = np.array([flow_at(time).fields[leading][probes].flatten() for time in times])
+    first, is_settled = start_up(history)
+    used = times[first:]
+    weights = np.gradient(used).tolist()
+
+    varying = [name for name in ("U", "p", *last.quantities) if name in last.fields]
+    names = list(last.loaded(varying).fields)
+    cells = {name: _Moments(spread=name in varying) for name in names}
+    walls = {
+        (key, name): _Moments()
+        for key, part in last.named_boundaries.items()
+        for name in names
+        if name in part.fields
+    }
+    forces = _Moments()
+    for time, weight in zip(used, weights, strict=True):
+        flow = flow_at(time)
+        # These are left out while they are uniform. Others may be written at some times only.
+        uniform = {"rho": flow.physics.density, "nu": flow.nu or 0.0, "U_normal": 0.0}
+        for name in list(cells):
+            if name in flow.fields:
+                cells[name].add(_in_units_of(last, flow, name, flow.fields), weight)
+            elif name in uniform:
+                cells[name].add(np.full(flow.mesh.n_cells, uniform[name]), weight)
+            elif name in STANDARD:
+                raise InputError(
+                    f"it has no {name} at time {time:g}, so no mean over time. Have the solver "
+                    "write it at every time, or read one with time= (--time)."
+                )
+            else:
+                del cells[name]
+        for (key, name), moments in walls.items():
+            if (part := flow.named_boundaries.get(key)) and name in part.fields:
+                moments.add(_in_units_of(last, flow, name, part.fields), weight)
+        forces.add(np.array([f.acceleration for f in flow.physics.driving_forces]), weight)
+        del flow
+
+    def later(name: str) -> Floats:
+        moments = _Moments()
+        for time, weight in zip(used, weights, strict=True):
+            if name in (fields := flow_at(time).fields):
+                moments.add(fields[name], weight)
+        return moments.mean
+
+    fields = LazyFields({name: partial(later, name) for name in last.fields})
+    kinds = dict(last.kinds)
+    kinds |= {name: replace(last.kind(name), role="derived") for name in names if name not in cells}
+    for name, moments in cells.items():
+        fields[name] = moments.mean
+        if moments.spread:
+            fields[f"{name}_rms"] = fluctuation_size(moments.squares)
+            kinds[f"{name}_rms"] = FieldKind(last.kind(name).dimensions)
+    if "U" in cells:
+        fields["U_covariance"] = cells["U"].squares
+    boundaries = {
+        key: replace(
+            part, fields={n: m.mean for (k, n), m in walls.items() if k == key and n in cells}
+        )
+        for key, part in last.named_boundaries.items()
+    }
+    driving = zip(last.physics.driving_forces, forces.mean.tolist(), strict=True)
+    physics = replace(
+        last.physics,
+        driving_forces=tuple(replace(force, acceleration=tuple(mean)) for force, mean in driving),
+    )
+    info = {key: value for key, value in last.info.items() if key != "converged"}
+    info |= {"time_kind": "mean", "times": [float(time) for time in used], "settled": is_settled}
+    return replace(
+        last, fields=fields, kinds=kinds, named_boundaries=boundaries, physics=physics, info=info
+    )
+
+
+def start_up(history: Floats) -> tuple[int, bool]:
+    """How many rows of (n_times, n_probes) values are the start-up, and whether that ended.
+
+    It is White's marginal standard error rule (MSER), which drops as many of the first half as
+    make the mean of the rest most certain. It is applied to the values and to their fluctuations'
+    energy, which shows a quiet start. If it drops the whole half, it is applied again to the rest.
+    """
+    first = 0
+    while len(rest := history[first:]) > _FEWEST_TIMES:
+        half = len(rest) // 2
+        energy = ((rest - rest[half:].mean(axis=0)) ** 2).sum(axis=1, keepdims=True)
+        dropped = max(_least_error(rest, half), _least_error(np.sqrt(energy), half))
+        first += dropped
+        if dropped < half:
+            return first, True
+    change = np.linalg.norm(history[-1] - history[first])
+    return first, bool(change <= _STILL * np.linalg.norm(history[-1]))
+
+
+def _least_error(values: Floats, most: int) -> int:
+    """The number of first rows, up to `most`, without which the mean's standard error is least."""
+    backwards, counts = (values - values[-1])[::-1], np.arange(1, len(values) + 1)
+    squares = np.cumsum((backwards**2).sum(axis=1))
+    squares -= (np.cumsum(backwards, axis=0) ** 2).sum(axis=1) / counts
+    return int(np.argmin((squares / counts**2)[::-1][: most + 1]))
+
+
+def _in_units_of(last: Flow, flow: Flow, name: str, fields: Mapping[str, Floats]) -> Floats:
+    """Each time's pressure was divided by that time's own mean density."""
+    return fields[name] * (flow.physics.density / last.physics.density if name == "p" else 1.0)

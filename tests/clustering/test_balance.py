@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from flowtell.clustering.balance import balance_name, mean_magnitudes
+from tests import meshes
 
 
 def test_opposite_vectors_do_not_cancel_and_unlabelled_cells_do_not_count():
@@ -23,4 +26,5 @@ def test_opposite_vectors_do_not_cancel_and_unlabelled_cells_do_not_count():
     ],
 )
 def test_names(magnitudes, turbulence, name):
-    assert balance_name(np.array(magnitudes), turbulence) == name
+    flow = replace(meshes.smooth_flow(meshes.triangles()), turbulence=turbulence)
+    assert balance_name(np.array(magnitudes), flow) == name

@@ -3,17 +3,9 @@
 import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.flow.flow import Turbulence
-from flowtell.flow.terms import equation, term_magnitudes
+from flowtell.flow.flow import Flow
+from flowtell.flow.terms import TERMS, equation, term_magnitudes
 
-WORDS = {
-    "advection": "advection",
-    "pressure_gradient": "pressure",
-    "laminar_diffusion": "viscous diffusion",
-    "turbulent_diffusion": "turbulent diffusion",
-    "tke_gradient": "turbulent energy",
-    "sgs_stress": "subgrid stress",
-}
 # A term takes part in a balance if it is at least this share of the largest.
 SIGNIFICANT = 0.25
 
@@ -25,7 +17,7 @@ def mean_magnitudes(terms: Floats, labels: Ints, dim: int, n_clusters: int = 0) 
     return np.column_stack(sums) / np.where(counts > 0, counts, np.nan)[:, None]
 
 
-def balance_name(magnitudes: Floats, turbulence: Turbulence) -> str:
+def balance_name(magnitudes: Floats, flow: Flow) -> str:
     """Words for one row of `mean_magnitudes`, such as "advection against pressure"."""
     if np.isnan(magnitudes).any():
         return "empty"
@@ -33,7 +25,7 @@ def balance_name(magnitudes: Floats, turbulence: Turbulence) -> str:
         return "uniform flow"
     significant = np.flatnonzero(magnitudes >= SIGNIFICANT * magnitudes.max())
     # In the equation's order, so that one balance has one name.
-    first, *others = (WORDS[equation(turbulence)[term]] for term in significant)
+    first, *others = (TERMS[equation(flow)[term]].words for term in significant)
     if not others:
         return f"mostly {first}"
     listed = ", ".join(others[:-1]) + " and " if len(others) > 1 else ""

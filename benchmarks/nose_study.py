@@ -22,6 +22,7 @@ from flowtell.features.averages import regional_averages
 from flowtell.features.expert import expert_regions
 from flowtell.features.preparation import Frame, prepare
 from flowtell.features.settings import Sections
+from flowtell.flow.terms import LES_TERMS
 from flowtell.io.sample import sample_info
 from flowtell.simulation.nose.airways import posed_landmarks
 from flowtell.simulation.nose.plan import airways
@@ -56,7 +57,7 @@ def compared(runs):
     rows = {}
     for name, run in runs.items():
         rows[name] = {key: run[key] for key in ("cells", "flow_split", "pressure_drop")}
-        for quantity in ("speed", "p", *sample.frame.terms):
+        for quantity in ("speed", "p", *LES_TERMS):
             ours, theirs = (
                 means.filter(regex=f"^{quantity}(_[xyz])?$") for means in (run["means"], last)
             )

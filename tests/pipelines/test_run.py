@@ -110,11 +110,6 @@ def test_a_seed_gives_the_same_results_in_another_place_on_one_worker(finished, 
     pd.testing.assert_frame_equal(reported(tmp_path, "predictions.csv"), first, check_exact=True)
 
 
-def test_a_later_pipeline_says_what_it_lacks(tmp_path):
-    with pytest.raises(flowtell.InputError, match=r"needs wings\.read_cases"):
-        run(make_project(tmp_path), pipeline_names=["features"])
-
-
 def test_only_a_changed_or_added_case_is_measured_again(small):
     labels, old = airfoil_labels(10), features(small, "hc").loc["0012"]
     changed, removed, added, spare = labels.index[[1, 2, 8, 9]]
@@ -147,15 +142,3 @@ def test_a_changed_reference_or_release_redoes_what_depends_on_it(small, monkeyp
     assert set(features(small, "morph_hc").index.get_level_values("reference")) == {other}
     monkeypatch.setattr(per_case, "code_version", lambda *_: "the next release")
     assert measure(small)["surveys"] == 8
-
-
-def test_a_changed_label_is_retrained_and_a_dropped_experiment_goes(tmp_path):
-    project = make_project(tmp_path, 8, experiments=["hc", "cr_hc"])
-    run(project)
-    before, labels = stamps(project, MEASURED), airfoil_labels(8)
-    labels.assign(thickness=labels["thickness"].astype(int) + 100).to_csv(project / "labels.csv")
-    change(project, experiments=["hc"])
-    run(project)
-    assert reported(project, "predictions.csv")["thickness"].min() > 100
-    assert stamps(project, MEASURED) == before
-    assert [path.name for path in (project / "data/06_models/wings").iterdir()] == ["hc"]

@@ -2,17 +2,12 @@
 
 from pathlib import Path
 
-import yaml
-
-from flowtell.datasets.files import LocalDataset
+from flowtell.datasets.files import BytesDataset, LocalDataset
 from flowtell.execution import storage
-from flowtell.execution.atomic import replacing
 from flowtell.project import tracking
+from flowtell.project.mlmodel import mlflow_files
+from flowtell.study.dropped import mark_current
 from flowtell.study.model import MODEL_FILE, StoredModel
-
-_MLFLOW_HEADER = {
-    "flavors": {"python_function": {"loader_module": "flowtell.pyfunc", "data": MODEL_FILE}}
-}
 
 
 class ModelDataset(LocalDataset):
@@ -22,15 +17,17 @@ class ModelDataset(LocalDataset):
         return self.path
 
     def save(self, data: StoredModel) -> None:
-        with replacing(self.path / "MLmodel") as scratch:
-            scratch.write_text(yaml.safe_dump(_MLFLOW_HEADER))
+        for name, text in mlflow_files().items():
+            BytesDataset(str(self.path / name)).save(text.encode())
         storage.save(data, self.path / MODEL_FILE)
+        mark_current(self.path)
 
 
 class RunsDataset(LocalDataset):
     """An MLflow store. Saving logs records; loading gives the store's URI."""
 
     def load(self) -> str:
+        tracking.follow_move(self.path)
         return tracking.tracking_uri(self.path)
 
     def save(self, data: list[tracking.Record]) -> None:

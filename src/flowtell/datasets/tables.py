@@ -1,5 +1,6 @@
 """Tables: features at full precision, and results for a spreadsheet."""
 
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +9,7 @@ from kedro_datasets.pandas import CSVDataset, ParquetDataset
 from flowtell.execution.atomic import replacing
 from flowtell.execution.storage import require_version
 from flowtell.io.tables.files import write_csv
+from flowtell.study.dropped import mark_current, why_outdated
 
 FEATURES_VERSION = 1
 
@@ -15,16 +17,23 @@ FEATURES_VERSION = 1
 class FeaturesDataset(ParquetDataset):
     """A Parquet table by (reference, case), with a format version, written atomically."""
 
+    @property
+    def path(self) -> Path:
+        return Path(self._filepath)
+
     def load(self) -> pd.DataFrame:
         table = super().load()
-        require_version(table.attrs["format_version"], FEATURES_VERSION, Path(self._filepath))
+        if note := why_outdated(self.path):
+            warnings.warn(f"{self.path}: {note}", stacklevel=2)
+        require_version(table.attrs["format_version"], FEATURES_VERSION, self.path)
         return table
 
     def save(self, data: pd.DataFrame) -> None:
         table = data.copy(deep=False)
         table.attrs["format_version"] = FEATURES_VERSION
-        with replacing(Path(self._filepath)) as scratch:
+        with replacing(self.path) as scratch:
             table.to_parquet(scratch)
+        mark_current(self.path)
 
 
 class SpreadsheetDataset(CSVDataset):

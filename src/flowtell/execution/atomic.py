@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-PARTIAL_PREFIX = ".partial-"
+PARTIAL_GLOB = f".partial-{'[0-9a-f]' * 32}*"
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def replacing(path: str | Path) -> Iterator[Path]:
     A file whose bytes would not change is left as it is, and so keeps its time.
     """
     path = Path(path)
-    scratch = path.with_name(f"{PARTIAL_PREFIX}{uuid.uuid4().hex}{path.suffix}")
+    scratch = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch

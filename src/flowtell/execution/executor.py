@@ -27,6 +27,7 @@ from threadpoolctl import ThreadpoolController
 
 from flowtell.base.errors import InputError
 from flowtell.base.options import Options
+from flowtell.execution import user_code
 from flowtell.execution.processes import CRASH, ctrl_c_held, end_with
 
 logger = logging.getLogger(__name__)
@@ -126,7 +127,9 @@ def _on_this_machine(work: Mapping[str, Work], workers: int) -> Iterator[Outcome
             max_nbytes=None,
         )
         with ctrl_c_held():
-            outcomes = parallel(joblib.delayed(_attempt)(*item) for item in work.items())
+            outcomes = parallel(
+                joblib.delayed(_attempt)(*item, user_code.in_use) for item in work.items()
+            )
             started.enter_context(closing(outcomes))
         yield outcomes
 
@@ -146,7 +149,7 @@ def _on_dask(work: Mapping[str, Work], address: str, workers: int) -> Iterator[O
     with client:
         if not client.nthreads():
             logger.warning("Dask has no worker at %s yet. Waiting for one.", address)
-        futures = client.map(_attempt, list(work), list(work.values()), pure=False)
+        futures = client.map(_attempt, [*work], [*work.values()], code=user_code.in_use, pure=False)
         try:
             yield (future.result() for future in as_completed(futures, loop=client.loop))
         except KilledWorker as error:
@@ -161,7 +164,8 @@ def _local_cluster(workers: int) -> Any:
     return LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit=0, **here)
 
 
-def _attempt(name: str, work: Work) -> tuple[str, str | None]:
+def _attempt(name: str, work: Work, code: user_code.Versions) -> tuple[str, str | None]:
+    user_code.catch_up(code)
     try:
         # Dask's workers, unlike joblib's own, start with a thread for each core.
         with _thread_pools(len(sys.modules)).limit(limits=1):

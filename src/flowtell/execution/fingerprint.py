@@ -8,7 +8,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
-_LIBRARIES = ("numba", "numpy", "pyfmaps", "scikit-learn", "scipy", "torch", "vtk")
+DIGEST_GLOB = "[0-9a-f]" * 24
+
+LIBRARIES = ("numba", "numpy", "pyfmaps", "scikit-learn", "scipy", "torch", "vtk")
+_ROOT = Path(__file__).parent.parent
 
 
 def fingerprint(*parts: Any) -> str:
@@ -18,7 +21,10 @@ def fingerprint(*parts: Any) -> str:
 
 @cache
 def code_version(*packages: str) -> str:
-    """A digest of these subpackages' source and of the numerical libraries' versions."""
-    root = Path(__file__).parent.parent
-    files = sorted(file for package in packages for file in (root / package).rglob("*.py"))
-    return fingerprint([file.read_bytes() for file in files], [version(n) for n in _LIBRARIES])
+    """A digest of these subpackages, what all of them rest on, and the numerical libraries."""
+    folders = [_ROOT / package for package in ("base", *packages)]
+    files = [
+        file for folder in folders for kind in ("*.py", "*.yml") for file in folder.rglob(kind)
+    ]
+    sources = [file.read_bytes() for file in sorted([*files, _ROOT / "execution/storage.py"])]
+    return fingerprint(sources, [version(name) for name in LIBRARIES])

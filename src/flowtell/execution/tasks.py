@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -40,41 +41,59 @@ class Tasks:
     required: bool = False
 
     def run(self, folder: Path) -> "Results":
-        """Compute what `folder` lacks, then drop all else from it. Failures are tried anew."""
-        (folder / _MANIFEST).unlink(missing_ok=True)
+        """Compute what `folder` lacks, and delete what that replaces. Failures are tried anew."""
+        before = _manifest(folder)
+        ours = {*before["fingerprints"].values(), *before.get("unfinished", ())}
         wanted = Results(folder, {name: task.fingerprint for name, task in self.tasks.items()})
         missing = {
             name: partial(_store, task.compute, wanted.path(name))
             for name, task in self.tasks.items()
             if not wanted.path(name).exists()
         }
+        if missing or not ours <= set(wanted.fingerprints.values()):
+            # However this run ends, the next one knows which files in the folder are ours.
+            unfinished = sorted(ours.union(wanted.fingerprints.values()))
+            _record(folder, fingerprints={}, unfinished=unfinished)
         failures = run_all(missing, self.execution, self.title, self.n_cells)
         if failures and self.required:
             raise InputError(f"{self.title}: " + "\n".join(dict.fromkeys(failures.values())))
 
         done = {name: mark for name, mark in wanted.fingerprints.items() if name not in failures}
-        for stale in set(folder.glob("*")) - {wanted.path(name) for name in done}:
-            stale.unlink(missing_ok=True)
-        with replacing(folder / _MANIFEST) as scratch:
-            scratch.write_text(json.dumps({"fingerprints": done, "failures": failures}))
-        return Results(folder, done, failures)
+        failed = {name: wanted.fingerprints[name] for name in failures}
+        for mark in ours.difference(done.values()):
+            (folder / f"{mark}.npz").unlink(missing_ok=True)
+        _record(folder, fingerprints=done, failures=failures, failed=failed)
+        return Results(folder, done, failures, failed)
+
+    def gave(self, results: "Results") -> bool:
+        """Whether these very tasks left those results and failures."""
+        marks = {name: task.fingerprint for name, task in self.tasks.items()}
+        whole = all(path.exists() for path in results.paths.values())
+        return whole and marks == results.fingerprints | results.failed
 
 
 @dataclass(frozen=True, eq=False)
 class Results(Mapping[str, Any]):
-    """The finished tasks' results by name, as plain containers, each read when it is asked for."""
+    """The finished tasks' results by name, as plain containers, each read when it is asked for.
+
+    Attributes:
+        failures, failed: The cause and the fingerprint of each task that has no result.
+    """
 
     folder: Path
     fingerprints: dict[str, str]
     failures: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def open(cls, folder: Path) -> "Results":
-        return cls(folder, **json.loads((folder / _MANIFEST).read_text()))
+        if not cls.exist(folder):
+            raise InputError(f"{folder} holds no finished results. Do a `kedro run` first.")
+        return cls(folder, **_manifest(folder))
 
     @staticmethod
     def exist(folder: Path) -> bool:
-        return (folder / _MANIFEST).exists()
+        return "failures" in _manifest(folder)
 
     def path(self, name: str) -> Path:
         return self.folder / f"{self.fingerprints[name]}.npz"
@@ -102,6 +121,21 @@ class Results(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self.fingerprints)
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    path = folder / _MANIFEST
+    if not path.exists():
+        return {"fingerprints": {}}
+    with suppress(ValueError, TypeError, KeyError):
+        if isinstance((manifest := json.loads(path.read_bytes()))["fingerprints"], dict):
+            return manifest
+    raise InputError(f"{path} is damaged, or not flowtell's, which needs the name. Move it away.")
+
+
+def _record(folder: Path, **manifest: Any) -> None:
+    with replacing(folder / _MANIFEST) as scratch:
+        scratch.write_text(json.dumps(manifest))
 
 
 def _store(compute: Callable[[], Any], path: Path) -> None:

@@ -8,6 +8,7 @@ from flowtell.base.plugins import Plugin
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.execution.fingerprint import code_version, fingerprint
 from flowtell.execution.tasks import Task, Tasks
+from flowtell.execution.user_code import plugin_version
 from flowtell.study.cases import Study
 
 
@@ -20,7 +21,7 @@ def task(
     function: Callable[..., Any], *arguments: Any, plugins: Mapping[str, Plugin], **unmarked: Any
 ) -> Task:
     """A measurement that is redone when its arguments change, or our code or the user's."""
-    code = [measuring_version(), *(plugin.source for plugin in plugins.values())]
+    code = [measuring_version(), *map(plugin_version, plugins.values())]
     digest = fingerprint(function.__name__, arguments, code)
     return Task(digest, partial(function, *arguments, **unmarked))
 

@@ -14,6 +14,7 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from flowtell.base.errors import InputError
+from flowtell.execution.fingerprint import fingerprint
 from flowtell.project.parameters import Project
 
 CATALOG = Path(__file__).parent.with_name("catalog.yml")
@@ -44,7 +45,9 @@ class ConfigLoader(OmegaConfigLoader):
         except (YAMLError, OmegaConfBaseException, MissingConfigException, ValueError) as error:
             raise InputError(f"{where}: {error}") from error
         project = Project.of(parameters, root, where)
-        scratch = (project.execution.scratch or self.data_folder(root)) / "flow_cache"
+        # Several projects may share a scratch folder.
+        data = self.data_folder(root)
+        scratch = (project.execution.scratch or data) / f"flowtell-{fingerprint(data)}"
         execution = project.execution.model_copy(update={"scratch": root / scratch})
         return project.model_copy(update={"execution": execution})
 

@@ -1,20 +1,25 @@
 """What happens around a Kedro run: locking the data, clearing up, and the closing words."""
 
 import logging
-import shutil
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from kedro.framework.hooks import hook_impl
-from kedro.io import CatalogProtocol
+from kedro.framework.project import pipelines
 from kedro.pipeline import Pipeline
 
-from flowtell.base.errors import InputError
-from flowtell.execution.atomic import PARTIAL_PREFIX
-from flowtell.features.experiments import EXPERIMENTS
+from flowtell.base.errors import InputError, listed
+from flowtell.execution.atomic import PARTIAL_GLOB
+from flowtell.execution.fingerprint import DIGEST_GLOB
+from flowtell.project import tracking
 from flowtell.project.configuration import ProjectContext, refuse
+from flowtell.project.freshness import refresh
 from flowtell.project.parameters import Project
 from flowtell.reporting.summary import print_summary
+from flowtell.study.dropped import mark_dropped
+from flowtell.study.settings import StudySettings
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +36,7 @@ class ProjectHooks:
         self._project, self._data = context.project, context.data
 
     @hook_impl
-    def before_pipeline_run(self, pipeline: Pipeline, catalog: CatalogProtocol) -> None:
+    def before_pipeline_run(self, run_params: Any, pipeline: Pipeline, catalog: Any) -> None:
         self._data.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._data / ".lock")
         try:
@@ -39,24 +44,32 @@ class ProjectHooks:
         except Timeout:
             logger.warning("Another run is using %s. Waiting for it to end.", self._data)
             self._lock.acquire()
-        self._clear_scratch()
-        if missing := sorted(name for name in pipeline.inputs() if not catalog.exists(name)):
-            self._lock.release()
-            needed = f"This part of the pipeline needs {', '.join(missing[:5])}, not yet made."
-            refuse(InputError(f"{needed} Do a whole `kedro run` first."))
+        try:
+            self._clear_scratch()
+            whole = pipelines["__default__"]
+            _require_own_places(whole, catalog)
+            for study in self._project.studies.values():
+                tracking.follow_move(catalog[f"{study.name}.mlflow_runs"].path)
+                if any(name.startswith(f"{study.name}.") for name in pipeline.all_outputs()):
+                    _mark_dropped_experiments(study, catalog)
+            # Kedro would take any output that exists for a current one.
+            skips = run_params["only_missing_outputs"]
+            refresh(pipeline.datasets() if skips else pipeline.inputs(), pipeline, whole, catalog)
+        except Exception as error:
+            self.on_pipeline_error(error)
+            raise
 
     @hook_impl
-    def after_pipeline_run(self, pipeline: Pipeline, catalog: CatalogProtocol) -> None:
+    def after_pipeline_run(self, pipeline: Pipeline, catalog: Any) -> None:
         try:
             for study in self._project.studies.values():
                 if f"{study.name}.report" in pipeline.outputs():
-                    self._drop_other_experiments(study.name, study.experiments)
                     cases = catalog.load(f"{study.name}.good_cases")
                     print_summary(study, cases, catalog.load(f"{study.name}.results"), self._data)
         finally:
             self._finish()
 
-    @hook_impl
+    @hook_impl(trylast=True)
     def on_pipeline_error(self, error: Exception) -> None:
         self._finish()
         cause: BaseException | None = error
@@ -71,14 +84,36 @@ class ProjectHooks:
 
     def _clear_scratch(self) -> None:
         """Remove the cache of flows, and what an interrupted run left half written."""
-        if self._project.execution.scratch:
-            shutil.rmtree(self._project.execution.scratch, ignore_errors=True)
-        for partial in self._data.glob(f"0[2-9]_*/**/{PARTIAL_PREFIX}*"):
+        for partial in self._data.glob(f"0[2-9]_*/**/{PARTIAL_GLOB}"):
             partial.unlink(missing_ok=True)
+        if cache := self._project.execution.scratch:
+            for file in [*cache.glob(f"{DIGEST_GLOB}.npz"), *cache.glob(PARTIAL_GLOB)]:
+                file.unlink(missing_ok=True)
+            with suppress(OSError):
+                cache.rmdir()
 
-    def _drop_other_experiments(self, study: str, kept: tuple[str, ...]) -> None:
-        """An experiment that left the study would go stale. MLflow keeps its model."""
-        for name in EXPERIMENTS.keys() - kept:
-            (self._data / "04_feature" / study / f"{name}.parquet").unlink(missing_ok=True)
-            for layer in ("06_models", "07_model_output"):
-                shutil.rmtree(self._data / layer / study / name, ignore_errors=True)
+
+def _require_own_places(whole: Pipeline, catalog: Any) -> None:
+    """Refuse a catalog in which one result would overwrite another. MLflow's store is shared."""
+    names: dict[Any, str] = {}
+    for name in sorted(name for name in whole.all_outputs() if not name.endswith(".mlflow_runs")):
+        if (path := _place(catalog, name)) and names.setdefault(path, name) != name:
+            raise InputError(f"The catalog keeps {names[path]} and {name} in {path}. Part them.")
+
+
+def _mark_dropped_experiments(study: StudySettings, catalog: Any) -> None:
+    """What other experiments left stays, with a note that no run keeps it current."""
+    dropped = set()
+    for kind in ("features", "model"):
+        current = [_place(catalog, f"{study.name}.{name}.{kind}") for name in study.experiments]
+        beside = {found.stem for found in current[0].parent.glob("*")} if current[0] else set()
+        for name in {*study.declared, *(name for name in beside if "." not in name)}:
+            path = _place(catalog, f"{study.name}.{name}.{kind}")
+            if path and path not in current and mark_dropped(path):
+                dropped.add(name)
+    if dropped:
+        logger.info("%s: kept, but no longer updated: %s.", study.name, listed(sorted(dropped)))
+
+
+def _place(catalog: Any, name: str) -> Path | None:
+    return getattr(catalog.get(name), "path", None)

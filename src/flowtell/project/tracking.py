@@ -3,8 +3,10 @@
 import logging
 import math
 import re
+import sqlite3
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,13 +14,22 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from flowtell.execution.atomic import replacing, unwritable
+from flowtell.project.mlmodel import mlflow_files
 from flowtell.study.evaluation import Evaluation
+from flowtell.study.model import MODEL_FILE
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _CURVE_POINTS = 100
 _LONGEST_VALUE = 6000
+_LOCATIONS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,29 @@ class Record:
 
 def tracking_uri(folder: Path) -> str:
     return _uri(folder / "mlflow.db")
+
+
+def follow_move(folder: Path) -> None:
+    """MLflow records where artifacts are by absolute path, and has no call that changes it."""
+    if not (folder / "mlflow.db").exists():
+        return
+    # A database that this cannot use is reported when a run logs to it.
+    with suppress(sqlite3.Error), closing(sqlite3.connect(folder / "mlflow.db")) as database:
+        places = database.execute("select name, artifact_location from experiments").fetchall()
+        for name, old in places:
+            new = _artifacts(folder, name)
+            if old != new and old.startswith("file:") and old.endswith(f"/artifacts/{name}"):
+                with database:
+                    for table, column in _LOCATIONS:
+                        database.execute(
+                            f"update {table} set {column} = ?2 || substr({column}, length(?1) + 1) "
+                            f"where instr({column} || '/', ?1 || '/') = 1",
+                            (old, new),
+                        )
+
+
+def _artifacts(folder: Path, study: str) -> str:
+    return (folder / "artifacts" / study).as_uri()
 
 
 def log(records: Iterable[Record], folder: Path) -> None:
@@ -64,7 +98,7 @@ def _log_experiment(client: "MlflowClient", record: Record, folder: Path) -> Non
     evaluation = record.evaluation
     found = client.get_experiment_by_name(record.study)
     if found is None:
-        artifacts = (folder / "artifacts" / record.study).as_uri()
+        artifacts = _artifacts(folder, record.study)
         # Without this, the UI opens an experiment in its view for language models.
         kind = {"mlflow.experimentKind": "custom_model_development"}
         experiment = client.create_experiment(record.study, artifacts, kind)
@@ -87,7 +121,8 @@ def _log_experiment(client: "MlflowClient", record: Record, folder: Path) -> Non
         facts |= {"experiment": evaluation.experiment, "chosen": fold["description"]}
         _log_values(client, child, facts, fold["scores"], fold["history"])
         client.set_terminated(child)
-    client.log_artifacts(parent, str(record.model), "model")
+    for name in (*mlflow_files(), MODEL_FILE):  # And not the user's files beside them.
+        client.log_artifact(parent, str(record.model / name), "model")
     client.set_terminated(parent)
 
 

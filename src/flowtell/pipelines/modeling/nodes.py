@@ -12,6 +12,7 @@ from flowtell.execution import storage
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.execution.fingerprint import code_version, fingerprint
 from flowtell.execution.tasks import Results, Task, Tasks
+from flowtell.execution.user_code import plugin_version
 from flowtell.features.extractor import Extractor
 from flowtell.pipelines.wiring import by_experiment
 from flowtell.project.tracking import Record
@@ -40,7 +41,10 @@ def train_models(
     labels, groups = teacher.labels, teacher.groups
     rest = (study.targets, settings.model, settings.protocol.validation_share)
     data = [_digest(table) for table in (known, features, labels, pd.DataFrame(groups))]
-    code = [code_version("models", "study"), kind.source if isinstance(kind, Plugin) else ""]
+    code = [
+        code_version("models", "study"),
+        plugin_version(kind) if isinstance(kind, Plugin) else "",
+    ]
     tasks = {}
     for batch in batches(plan_trainings(study, settings, teacher), kind):
         digest = fingerprint(kind, batch, data, rest, code)

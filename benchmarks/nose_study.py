@@ -22,7 +22,6 @@ from flowtell.features.averages import regional_averages
 from flowtell.features.expert import expert_regions
 from flowtell.features.preparation import Frame, prepare
 from flowtell.features.settings import Sections
-from flowtell.flow.terms import LES_TERMS
 from flowtell.io.sample import sample_info
 from flowtell.simulation.nose.airways import posed_landmarks
 from flowtell.simulation.nose.plan import airways
@@ -48,7 +47,7 @@ def solved(settings):
     sample = prepare(flow, landmarks=landmarks, frame=Frame(landmarks=landmarks))
     means = regional_averages(expert_regions(sample, {"section": SECTIONS}), sample)
     table = pd.DataFrame(means.values, columns=means.quantities)
-    return {"cells": flow.mesh.n_cells, **flow.info, "means": table}
+    return {"cells": flow.mesh.n_cells, **flow.info, "means": table, "terms": sample.frame.terms}
 
 
 def compared(runs):
@@ -57,7 +56,7 @@ def compared(runs):
     rows = {}
     for name, run in runs.items():
         rows[name] = {key: run[key] for key in ("cells", "flow_split", "pressure_drop")}
-        for quantity in ("speed", "p", *LES_TERMS):
+        for quantity in ("speed", "p", *run["terms"]):
             ours, theirs = (
                 means.filter(regex=f"^{quantity}(_[xyz])?$") for means in (run["means"], last)
             )

@@ -21,6 +21,7 @@ from flowtell.io.options import ReadOptions
 from flowtell.io.tables.lookup import conditions_of, landmarks_of
 from flowtell.models.predictor import Predictor
 from flowtell.study.conditions import condition_features, given_row, source_of
+from flowtell.study.dropped import why_outdated
 from flowtell.study.migration import migrated
 from flowtell.study.screening import Convergence
 from flowtell.study.survey import survey_facts
@@ -162,8 +163,8 @@ def load_model(path: str | Path, trusted: Collection[str] = ()) -> Model:
         raise InputError(f"{file}: {error}") from error
     except (KeyError, TypeError, ValueError, IndexError) as error:
         raise InputError(f"{file}: not a flowtell model ({error}). Copy it again.") from error
-    caveat = "" if stored.code == feature_code() else _OTHER_CODE
-    return Model(stored.recipe, stored.extractor, predictor, caveat)
+    caveats = [why_outdated(file.parent), "" if stored.code == feature_code() else _OTHER_CODE]
+    return Model(stored.recipe, stored.extractor, predictor, " ".join(filter(None, caveats)))
 
 
 def feature_code() -> str:

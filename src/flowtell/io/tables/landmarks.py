@@ -1,17 +1,19 @@
 """Named points on each case or group, from a long table: `case,landmark,x,y,z`."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from flowtell.base.arrays import Floats
-from flowtell.base.errors import InputError
+from flowtell.base.errors import InputError, quoted
 from flowtell.io.refusals import naming
-from flowtell.io.tables import numerals
 from flowtell.io.tables.case_names import CaseNames
-from flowtell.io.tables.files import read_sheets, under_header
+from flowtell.io.tables.files import read_sheets
+from flowtell.io.tables.numerals import PLAIN, with_points
+
+_NEEDED = "it needs the columns case,landmark,x,y,z, and a row for each point."
 
 
 def read_landmarks(path: str | Path, ids: Iterable[str] = ()) -> dict[str, dict[str, Floats]]:
@@ -20,49 +22,44 @@ def read_landmarks(path: str | Path, ids: Iterable[str] = ()) -> dict[str, dict[
     A name in the first column that means one of `ids` is returned as that id; others are kept as
     they are written, so that one table can serve cases that come later.
     """
-    path, known = Path(path), CaseNames(ids)
+    known = CaseNames(ids)
     landmarks: dict[str, dict[str, Floats]] = {}
     with naming(path):
-        table, separator = _landmark_table(path)
-        axes = [axis for axis in "xyz" if axis in table and (axis != "z" or table[axis].any())]
-        others = [name for name in table if name not in ("x", "y", "z")]
-        if len(others) < 2 or table.empty:
-            raise InputError("it needs the columns case,landmark,x,y,z, and a row for each point.")
-        mark_column = "landmark" if "landmark" in others else others[1]
-        owners, marks = (
-            table[next(name for name in others if name != mark_column)],
-            table[mark_column],
-        )
-        points = _coordinates(table[axes], separator)
-        for line, owner, mark, point in zip(table.index, owners, marks, points, strict=True):
+        for line, owner, mark, *point in _points(Path(path)):
             fitting = known.candidates(owner) or [owner]
             if not owner or not mark or len(fitting) > 1:
-                raise InputError(
-                    f"line {line} must name one case or group and one landmark, "
-                    f"not {owner!r} and {mark!r}. Write both in full."
-                )
-            if landmarks.setdefault(fitting[0], {}).setdefault(mark.casefold(), point) is not point:
+                raise InputError(f"line {line} must name one case or group, and one landmark.")
+            for axis, text in zip("xyz", point, strict=False):
+                if not PLAIN.fullmatch(text):
+                    raise InputError(f"line {line} has {text!r} under {axis!r}. Write a number.")
+            if mark.casefold() in landmarks.setdefault(fitting[0], {}):
                 raise InputError(f"line {line} gives {mark} of {owner} a second time. Keep one.")
+            landmarks[fitting[0]][mark.casefold()] = np.array(point, float)
     return landmarks
 
 
-def _landmark_table(path: Path) -> tuple[pd.DataFrame, str]:
-    for sheet in read_sheets(path):
-        for line, row in sheet.rows.items():
-            if {"x", "y"} <= {cell.casefold() for cell in row}:
-                table = under_header(sheet.rows, line, {})
-                return table.rename(columns=str.casefold), sheet.separator
-    raise InputError("it has no header with x and y. Start it with case,landmark,x,y,z.")
+def _points(path: Path) -> Iterable[tuple[str, ...]]:
+    """Each row's line, owner, landmark and coordinates."""
+    found = {
+        sheet.name: (sheet, line, min(row))
+        for sheet in read_sheets(path)[::-1]
+        for line, row in reversed(sheet.rows.items())
+        if {"x", "y"} <= set(map(_plain, row.values()))
+    }
+    if len(found) > 1:
+        raise InputError(f"the sheets {quoted(found)} all hold points. Hide all but one.")
+    if not found:
+        raise InputError(f"it has no header with x and y: {_NEEDED}")
+    ((sheet, line, first),) = found.values()
+    table = sheet.table(line, first, lambda name: False).rename(columns=_plain)
+    others = [name for name in table if name not in ("x", "y", "z")]
+    if len(others) < 2 or table.empty or table.columns.has_duplicates:
+        raise InputError(_NEEDED)
+    owner = "case" if "case" in others else next(name for name in others if name != "landmark")
+    mark = "landmark" if "landmark" in others else next(name for name in others if name != owner)
+    axes = ["x", "y", "z"] if "z" in table and table["z"].any() else ["x", "y"]
+    return table[[owner, mark]].join(with_points(table[axes], sheet.separator)).itertuples()
 
 
-def _coordinates(table: pd.DataFrame, separator: str) -> Floats:
-    columns = {axis: table[axis].to_dict() for axis in table}
-    marks = {mark for cells in columns.values() for mark in numerals.decimal_marks(cells)}
-    coordinates = []
-    for axis, cells in columns.items():
-        texts = numerals.with_points(axis, cells, marks, separator)
-        for line, text in zip(cells, texts, strict=True):
-            if not numerals.is_number(text):
-                raise InputError(f"line {line} has {text!r} under {axis!r}. Write a number there.")
-        coordinates.append([float(text) for text in texts])
-    return np.array(coordinates).T
+def _plain(header: str) -> str:
+    return re.sub(r" ?[\[(].*", "", header.casefold())

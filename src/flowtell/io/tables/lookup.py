@@ -5,22 +5,23 @@ from typing import Any
 
 from flowtell.base.errors import InputError
 from flowtell.io.formats import stem_of
-from flowtell.io.labels import NoCaseNamed, read_labels
+from flowtell.io.labels import read_labels
 from flowtell.io.tables.case_names import CaseNames
 from flowtell.io.tables.landmarks import read_landmarks
+from flowtell.io.tables.layout import NoCaseNamed
 
 # foamToVTK's RUN/VTK/STEP/internal.vtu lies this far below the folder that names its case.
 _DEEPEST = 4
 
 
-def conditions_of(cases: list[str], table: Path) -> dict[str, dict[str, Any]]:
-    """Each case's row of a table like the labels."""
+def conditions_of(cases: list[str], table: Path, **place: str | None) -> dict[str, dict[str, Any]]:
+    """Each case's row of a table like the labels. `place` is its `case_column` and `sheet`."""
     found: dict[str, dict[str, Any]] = {}
     refusals = []
     # One kind of name at a time, so that a row is not claimed by several names of one case.
     for names in zip(*map(_names, cases), strict=True):
         try:
-            rows = read_labels(table, set(names), drop_unmatched=True)[0].to_dict("index")
+            rows = read_labels(table, set(names), drop_unmatched=True, **place)[0].to_dict("index")
         except NoCaseNamed:
             continue
         except InputError as error:

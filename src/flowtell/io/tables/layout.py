@@ -1,0 +1,107 @@
+"""Where a file names the cases: its sheet, column and header. Two that disagree are refused."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+
+import pandas as pd
+
+from flowtell.base.errors import InputError, listed
+from flowtell.io.tables.case_names import CaseNames
+from flowtell.io.tables.files import Sheet
+from flowtell.io.tables.numerals import readings
+
+BLANK = {"", "na", "n/a", "#n/a", "nan"}
+NO_NUMBER = BLANK | {"-", "--", "\u2013", "\u2014", "?", "null", "none"}
+_CASE = re.compile(r"#? ?cases?[ _-]?(id|name)?", re.IGNORECASE)
+
+
+class NoCaseNamed(InputError):
+    """A table, sound or not, that is about other cases."""
+
+
+@dataclass(frozen=True)
+class _Column:
+    """A column that names cases, with the lines on which it names each."""
+
+    sheet: Sheet
+    index: int
+    lines: dict[str, list[int]]
+    header_line: int
+
+    @property
+    def header(self) -> str:
+        return self.sheet.rows.get(self.header_line, {}).get(self.index, "")
+
+    @property
+    def fit(self) -> float:
+        """The number of cases that it names, where one that it names twice counts half."""
+        return sum(1 / len(lines) for lines in self.lines.values())
+
+
+def case_table(sheets: list[Sheet], ids: list[str], name: str | None) -> tuple[pd.DataFrame, str]:
+    """The table about these cases, and its separator. `name` is that of their column."""
+    means = cache(CaseNames(ids).candidates)
+    found: dict[str, list[_Column]] = {}
+    for sheet in sheets:
+        named: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for line, row in sheet.rows.items():
+            for i, cell in row.items() if len(row) > 1 or len(sheets) == 1 else ():
+                for case in means(cell):
+                    named[i][case].append(line)
+        columns = [_Column(sheet, i, own, _header_line(sheet, i, own)) for i, own in named.items()]
+        columns = [c for c in columns if not name or c.header.lower() == name.strip().lower()]
+        # A text file's sheets are its separators, of which the first that fits best is right.
+        found[sheet.name] = max(found.get(sheet.name, []), columns, key=_best_fit)
+    if not any(found.values()):
+        raise NoCaseNamed(
+            f"no column {f'{name!r} ' if name else ''}names any of the cases, which are "
+            f"{listed(ids, 5)}. Add a column `case` with those names, on a sheet that is visible."
+        )
+    best = max(map(_best_fit, found.values()))
+    column, *others = (_case_column(own) for own in found.values() if _best_fit(own) > best / 2)
+    for other in others:
+        if other.sheet.rows != column.sheet.rows:
+            raise InputError(
+                f"the sheets {column.sheet.name!r} and {other.sheet.name!r} both name the cases. "
+                "Choose one with --sheet, or `sheet` in conf."
+            )
+    if not column.header_line:
+        raise InputError("it starts with a case, and has no header. Add one, such as `case,label`.")
+    return column.sheet.table(column.header_line, column.index, means), column.sheet.separator
+
+
+def _best_fit(columns: list[_Column]) -> float:
+    return max((column.fit for column in columns), default=0)
+
+
+def _case_column(columns: list[_Column]) -> _Column:
+    """The one called `case` if none fits better, or else the only one that fits."""
+    best, *others = sorted(
+        columns, key=lambda c: (-c.fit, not _CASE.fullmatch(c.header), not c.header)
+    )
+    for other in [] if _CASE.fullmatch(best.header) else others:
+        fits = other.fit > best.fit / 2 or _CASE.fullmatch(other.header)
+        # An unnamed column that fits no better only numbers the rows.
+        if fits and other.header and not other.lines.items() <= best.lines.items():
+            raise InputError(
+                f"the columns {best.header!r} and {other.header!r} both name cases, and they "
+                "disagree. Choose one with --case-column, or `case_column` in conf."
+            )
+    return best
+
+
+def _header_line(sheet: Sheet, key: int, lines: dict[str, list[int]]) -> int:
+    """The row above the cases that names most of their columns; of neighbours that tie, the top."""
+    rows, cases = sheet.rows, [line for own in lines.values() for line in own]
+    used, first = {i for line in cases for i in rows[line]} - {key}, min(cases)
+    rank = {
+        line: (
+            bool(_CASE.fullmatch(row.get(key, ""))) and len(row) > 1,
+            sum(not (readings(row[i]) or row[i].lower() in NO_NUMBER) for i in used & row.keys()),
+        )
+        for line, row in rows.items()
+        if line < first
+    }
+    return max(rank, key=lambda n: (rank[n], rank.get(n - 1) != rank[n], n), default=0)

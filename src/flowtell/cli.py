@@ -14,6 +14,10 @@ cli = click.Group()
 _PATH = click.Path(path_type=Path)
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _FOLDER = click.Path(path_type=Path, file_okay=False)
+_CASE_COLUMN = click.option(
+    "--case-column", metavar="COLUMN", help="The table's column of case names, if several fit."
+)
+_SHEET = click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several fit.")
 
 
 class _Refusing(click.Group):
@@ -53,6 +57,8 @@ def inspect(**arguments: Any) -> None:
 @click.argument("folder", type=_PATH, metavar="DIR")
 @click.option("--cases", metavar="'GLOB'", help="The runs or files, in quotes: 'runs/*'.")
 @click.option("--labels", type=_FILE, metavar="FILE", help="A CSV or xlsx table, a row per case.")
+@_CASE_COLUMN
+@_SHEET
 @click.option(
     "--label-pattern",
     metavar="'PATTERN'",
@@ -66,6 +72,11 @@ def inspect(**arguments: Any) -> None:
     help="A column to predict, as a class, code or real. Repeatable; by default, all that can be.",
 )
 @click.option("--group", metavar="COLUMN", help="Cases that share it stay on one side of a fold.")
+@click.option(
+    "--find-groups/--no-find-groups",
+    default=True,
+    help="Whether cases of one geometry or patient stay on one side too. By default, they do.",
+)
 @click.option(
     "--condition",
     "conditions",
@@ -89,7 +100,19 @@ def inspect(**arguments: Any) -> None:
     "references",
     multiple=True,
     metavar="CASE",
-    help="The case that regions are laid on; by default, a typical one.",
+    help="The case that regions are laid on; by default, an average one.",
+)
+@click.option(
+    "--extra-field",
+    "extra_fields",
+    multiple=True,
+    metavar="NAME|none",
+    help="A field to use beside the flow's, such as T. Repeatable; by default, all physical ones.",
+)
+@click.option(
+    "--check-balance/--no-check-balance",
+    default=True,
+    help="Whether to stop if the momentum terms do not balance at all. By default, it does.",
 )
 @click.option("--skip-bad-cases", is_flag=True, help="Go on without the cases that cannot be used.")
 @reading_options

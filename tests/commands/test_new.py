@@ -79,16 +79,15 @@ def test_labels_come_from_names_and_targets_take_kinds(labels):
     assert study.references == ["0012"]
 
 
-def test_cases_without_labels_are_listed_or_skipped_when_told(labels):
+def test_a_case_without_a_row_is_listed_or_skipped_when_told(labels):
     blank, absent = labels.index[[3, 4]]
     labels.loc[blank, "camber"] = None
-    labels.to_csv("labels.csv")
-    assert f"'camber' is blank for '{blank}'" in refuse("new", "wings", *PLAIN)
     labels.drop(absent).to_csv("labels.csv")
     assert absent in refuse("new", "wings", *PLAIN)
     printed = succeed("new", "wings", *PLAIN, "--skip-bad-cases")
-    assert all(f"the case {name}" in printed for name in (blank, absent))
-    assert set(list_cases(as_kedro_reads("wings")["wings"]).left_out) == {blank, absent}
+    assert f"the case {absent}" in printed
+    assert "camber (code, 8 cases)" in printed
+    assert set(list_cases(as_kedro_reads("wings")["wings"]).left_out) == {absent}
 
 
 def test_cases_but_no_project_may_lie_in_a_folder_with_brackets(tmp_path, monkeypatch):

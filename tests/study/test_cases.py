@@ -3,7 +3,7 @@ import pytest
 
 from flowtell import InputError
 from flowtell.execution import storage
-from flowtell.study.cases import Study, list_cases
+from flowtell.study.cases import Study, list_cases, refuse_unless_skipped
 from flowtell.study.settings import StudySettings
 from flowtell.study.trainings import FINAL, plan_trainings
 
@@ -62,11 +62,6 @@ def test_no_fold_sees_its_held_out_patient_even_as_the_reference(tmp_path, proto
     assert (final.split, sorted(final.train)) == (FINAL, ["p1_0", *scored])
 
 
-def without_label(table):
-    table.loc[["p2_1", "p3_2"], "fault"] = None
-    return table
-
-
 def rare_class(table):
     table.loc["p2_1", "fault"] = "c"
     return table
@@ -75,7 +70,6 @@ def rare_class(table):
 @pytest.mark.parametrize(
     ("table", "changes", "message"),
     [
-        (without_label(patients()), {}, r"(?s)2 of its cases.*p2_1: .*no 'fault'.*p3_2"),
         (rare_class(patients()), {}, "is 'c' only in 'p2_1'"),
         (patients().replace({"fault": {"b": "a"}}), {}, "'a' in every case"),
         (patients(1, 8), {}, "another patient"),
@@ -101,3 +95,20 @@ def test_unmatched_cases_and_rows_are_left_out_only_when_told_to(tmp_path):
         list_cases(settings)
     study = list_cases(settings.model_copy(update={"skip_bad_cases": True}))
     assert sorted(study.left_out) == ["p1_1", "stray"]
+
+
+def test_a_blank_label_leaves_a_case_out_of_that_target_alone(tmp_path):
+    table = patients().assign(depth=[f"0.{i + 11}" for i in range(20)])
+    table.loc["p2_1", "fault"] = None
+    table.loc["p3_2", ["fault", "depth"]] = None
+    settings = settings_for(tmp_path, table, targets={"fault": None, "depth": None})
+    study = list_cases(settings)
+    assert study.labels.loc["p2_1"].isna().to_dict() == {"fault": True, "depth": False}
+    assert list(study.left_out) == ["p3_2"]
+    refuse_unless_skipped(study.left_out, settings)
+
+
+def test_tables_in_memory_stand_in_for_the_files(tmp_path):
+    settings = settings_for(tmp_path, patients(), conditions=["speed"])
+    given = patients().astype({"speed": float})
+    assert list_cases(settings, labels=given) == list_cases(settings)

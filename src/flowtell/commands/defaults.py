@@ -3,6 +3,7 @@
 import glob
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,18 +12,35 @@ import pandas as pd
 
 from flowtell.base.errors import InputError, quoted
 from flowtell.base.options import validated
-from flowtell.commands.reference import Geometry, look_at_cases
+from flowtell.commands.reference import Geometry, Preview, choose_reference, preview_cases
 from flowtell.features.experiments import EXPERIMENTS
+from flowtell.features.extractor import settled
+from flowtell.features.settings import FeatureSettings
 from flowtell.io.discovery import find_cases
 from flowtell.io.options import ReadOptions
 from flowtell.io.tables.case_names import CaseNames
 from flowtell.models.kinds import infer_kind
 from flowtell.study.cases import landmarks_of, read_marks, read_table
+from flowtell.study.columns import (
+    copied_from,
+    is_identifier,
+    named_like,
+    names_groups,
+    one_spelling,
+)
 from flowtell.study.conditions import source_of
 from flowtell.study.inputs import CaseSettings
+from flowtell.study.screening import require_balanced
 
 _KINDS = ("class", "code", "real")
 _FOLDS = 5
+_REMEDIES = {
+    "velocity": "If they do, name it: --field U=ARRAY",
+    "pressure": "If they do, name it: --field p=ARRAY",
+    "viscosity": "For the viscous term, give --nu",
+}
+# A column that is mostly blank is a target if it has this many labels, and otherwise remarks.
+_FEWEST_LABELS = 8
 
 
 @dataclass(frozen=True)
@@ -31,25 +49,37 @@ class Request:
 
     cases: str | None = None
     labels: Path | None = None
+    case_column: str | None = None
+    sheet: str | None = None
     label_pattern: str | None = None
     targets: tuple[str, ...] = ()
     group: str | None = None
+    find_groups: bool = True
     conditions: tuple[str, ...] = ()
     speed: str | None = None
     length: str | None = None
     landmarks: Path | None = None
     references: tuple[str, ...] = ()
+    extra_fields: tuple[str, ...] = ()
+    check_balance: bool = True
     skip_bad_cases: bool = False
     options: ReadOptions = field(default_factory=ReadOptions)
 
 
 @dataclass(frozen=True)
 class Defaults:
-    """A study's name and settings, as in conf, and what was left out of it, in words."""
+    """A study's name and settings, as in conf.
+
+    Attributes:
+        left_out: What was passed over, in words.
+        place: The `case_column` and `sheet` that the labels were read by.
+    """
 
     name: str
     settings: dict[str, Any]
     left_out: list[str]
+    place: dict[str, Any]
+    preview: Preview
 
 
 def choose_defaults(request: Request, folder: Path) -> Defaults:
@@ -59,15 +89,17 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     files = {
         "cases": str(request.cases),
         "labels": request.labels and str(request.labels.absolute()),
+        "case_column": request.case_column,
+        "sheet": request.sheet,
         "label_pattern": request.label_pattern,
         "landmarks": request.landmarks and str(request.landmarks.absolute()),
         "read": request.options.model_dump(mode="json", exclude_none=True),
         "skip_bad_cases": request.skip_bad_cases,
+        "check_balance": request.check_balance,
     }
     paths = find_cases(str(request.cases))
     where = validated(CaseSettings, files, "The options")
-    table, passed_over = read_table(where, list(paths))
-    left_out = [f"the case {name}: {cause}" for name, cause in passed_over.items()]
+    table, left_out = read_table(where, list(paths))[0], list[str]()
 
     group = request.group and _column(request.group, table)
     conditions = [_column(name, table) for name in request.conditions]
@@ -77,11 +109,12 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     # Dimensionless terms hide their scales, which the model may still need.
     conditions += [scale for scale in (speed, length) if isinstance(scale, str)]
     conditions = list(dict.fromkeys(conditions))
-    targets = _targets(request, table, {group, *conditions}, left_out)
+    targets = _targets(request, table, group, conditions, left_out)
+    group = group or _group(request, table, list(targets), conditions)
     given = [_case(name, table) for name in request.references]
-    unlabelled = _unlabelled(table[list(targets)].drop(given), request)
-    left_out += [f"the case {name}: it has no {cause}" for name, cause in unlabelled.items()]
-    table = table.drop(list(unlabelled))
+    table = table[table[list(targets)].notna().any(axis=1) | table.index.isin(given)].copy()
+    if group:
+        table[group] = one_spelling(table[group])
 
     groups = table[group].dropna().to_dict() if group else {}
     marks = read_marks(where, table, group)
@@ -97,26 +130,34 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
         )
         for name, row in table.to_dict("index").items()
     }
-    geometry = look_at_cases(sources, groups, given)
+    preview = preview_cases(sources, given)
+    if request.check_balance:
+        require_balanced(preview.survey, sources, "give --no-check-balance")
+    left_out += [f"the {what}: the cases have none. {_REMEDIES[what]}" for what in preview.lacking]
+    fields = _fields(request, preview, list(targets), left_out)
+    geometry = choose_reference(sources, groups, given, preview, fields)
+    features = {
+        "fields": fields,
+        "morph": geometry.morph_refusal is None,
+        "regions": _regions(geometry),
+    }
 
     scored = table.drop(geometry.references)
-    units = scored[group].nunique() if group else len(scored)
+    folds = max(2, min(_FOLDS, scored[group].nunique() if group else len(scored)))
     settings = files | {
         "cases": _anchored(str(request.cases)),
         "targets": targets,
         "group": group,
+        "find_groups": request.find_groups,
         "conditions": conditions,
         "speed": speed,
         "length": length or float(f"{geometry.length:.4g}"),
         "references": geometry.references,
-        "protocol": {
-            "split": "grouped" if group else "shuffled",
-            "folds": max(2, min(_FOLDS, units)),
-        },
-        "features": {"morph": geometry.morph_refusal is None, "regions": _regions(geometry)},
-        "experiments": _experiments(geometry, left_out),
+        "protocol": {"split": "grouped", "folds": folds} if group else {"folds": folds},
+        "features": features,
+        "experiments": _experiments(features, geometry, left_out),
     }
-    return Defaults(_study_name(folder), settings, left_out)
+    return Defaults(_study_name(folder), settings, left_out, table.attrs, preview)
 
 
 def _study_name(folder: Path) -> str:
@@ -126,7 +167,7 @@ def _study_name(folder: Path) -> str:
 
 
 def _targets(
-    request: Request, table: pd.DataFrame, inputs: set[Any], left_out: list[str]
+    request: Request, table: pd.DataFrame, group: Any, conditions: list[str], left_out: list[str]
 ) -> dict[str, str | None]:
     targets: dict[str, str | None] = {}
     for text in request.targets:
@@ -136,20 +177,16 @@ def _targets(
         if kind and kind.lower() not in _KINDS:
             raise InputError(f"--target {text}: the kind is one of {', '.join(_KINDS)}.")
         column = _column(name, table)
-        if column in inputs:
+        if column in (group, *conditions):
             raise InputError(f"{column!r} cannot be both a target and a group or condition.")
-        targets[column] = kind.lower() or infer_kind(table[column])
-    for column in [] if request.targets else table:
-        if column in inputs or column.casefold() == "nu":
-            continue
-        if table[column].isna().mean() > 0.5:
-            left_out.append(f"the column {column}: it is mostly blank")
-        elif table[column].nunique() < 2:
-            left_out.append(f"the column {column}: it is the same for every case")
-        elif (inferred := infer_kind(table[column])) is None:
-            left_out.append(f"the column {column}: it looks like free text")
+        targets[column] = kind.lower() or infer_kind(table[column], table)
+    inputs = table[[name for name in table if name in (*conditions, "nu")]]
+    rest = table.drop(columns=[*inputs, group], errors="ignore")
+    for column in [] if request.targets else rest:
+        if cause := _why_no_target(rest[column], rest.drop(columns=column), inputs):
+            left_out.append(f"the column {column}: {cause}")
         else:
-            targets[column] = inferred
+            targets[column] = infer_kind(table[column], table)
     if not targets:
         raise InputError(
             f"{request.labels or request.label_pattern}: no column can be a target "
@@ -158,8 +195,42 @@ def _targets(
     return targets
 
 
+def _why_no_target(column: pd.Series, others: pd.DataFrame, inputs: pd.DataFrame) -> str:
+    if column.count() < min(len(column) / 2, _FEWEST_LABELS):
+        return "it is mostly blank"
+    if column.nunique() < 2:
+        return "it is the same for every case"
+    others = others.loc[:, others.nunique() < column.nunique()]
+    if is_identifier(column) or names_groups(column, others):
+        return "it is an identifier"
+    if copies := copied_from(column, inputs):
+        return f"it only repeats {quoted(copies)}"
+    return "" if infer_kind(column) else "it looks like free text"
+
+
+def _group(
+    request: Request, table: pd.DataFrame, targets: list[str], used: list[str]
+) -> str | None:
+    """A column that names the groups of all the cases, and enough of them to hold one out."""
+    for name in table.drop(columns=[*targets, *used]) if request.find_groups else ():
+        column = one_spelling(table[name])
+        if column.notna().all() and column.nunique() > 2 and names_groups(column, table[targets]):
+            return name
+    return None
+
+
+def _fields(
+    request: Request, preview: Preview, targets: list[str], left_out: list[str]
+) -> list[str]:
+    if request.extra_fields:
+        return [name for name in dict.fromkeys(request.extra_fields) if name.lower() != "none"]
+    leaked = named_like(preview.fields, targets)
+    left_out += [f"the field {name}: it is named like a target" for name in leaked]
+    return [name for name in preview.fields if name not in leaked]
+
+
 def _column(name: str, table: pd.DataFrame) -> str:
-    for column in table:
+    for column in sorted(table, key=lambda column: column != name.strip()):
         if column.casefold() == name.strip().casefold():
             return column
     raise InputError(f"The labels have no column {name!r}. They have {quoted(table.columns, 20)}.")
@@ -170,19 +241,6 @@ def _case(name: str, table: pd.DataFrame) -> str:
     if len(fitting) != 1:
         raise InputError(f"--reference {name} must be one of the cases: {quoted(table.index)}.")
     return fitting[0]
-
-
-def _unlabelled(labels: pd.DataFrame, request: Request) -> dict[str, str]:
-    """The targets that each case lacks, if the study may go on without such cases."""
-    gaps = labels.isna()
-    lacking = {name: quoted(gaps.columns[row]) for name, row in gaps.iterrows() if row.any()}
-    if lacking and not request.skip_bad_cases:
-        raise InputError(
-            f"{request.labels or request.label_pattern}: {quoted(gaps.columns[gaps.any()])} is "
-            f"blank for {quoted(lacking, 20)}. Fill it in, choose other columns with --target, "
-            "or give --skip-bad-cases. A --reference needs no labels."
-        )
-    return lacking
 
 
 def _scale(text: str, table: pd.DataFrame) -> float | str:
@@ -202,15 +260,17 @@ def _regions(geometry: Geometry) -> dict[str, Any]:
     return {"line": {"kind": "lines", "leading_edge": leading, "trailing_edge": trailing}}
 
 
-def _experiments(geometry: Geometry, left_out: list[str]) -> list[str]:
-    names = list(EXPERIMENTS)
+def _experiments(features: dict[str, Any], geometry: Geometry, left_out: list[str]) -> list[str]:
+    """Those that these settings allow."""
+    settings, names = FeatureSettings(**features), []
+    for name, experiment in EXPERIMENTS.items():
+        with suppress(ValueError):
+            settled(experiment, settings)
+            names.append(name)
     if geometry.morph_refusal:
-        names = [name for name in names if "morphed" not in EXPERIMENTS[name].regions]
         left_out.append(f"morphing, so `auto` uses clusters alone: {geometry.morph_refusal}")
     if geometry.chord is None:
-        by_hand = [n for n in names if {"expert", "morphed"}.intersection(EXPERIMENTS[n].regions)]
-        names = [name for name in names if name not in by_hand]
-        left_out.append(f"{', '.join(by_hand)}: no regions. Only airfoils get them by default")
+        left_out.append("the expert's regions: only airfoils get them by default")
     return names
 
 

@@ -11,12 +11,16 @@ from flowtell.base.options import validated
 from flowtell.base.terminal import say
 from flowtell.commands.defaults import Defaults, Request, choose_defaults
 from flowtell.commands.outputs import require_outside
+from flowtell.commands.reference import all_shapes
 from flowtell.commands.skeleton import write_paper_project, write_project
+from flowtell.models.targets import Target
 from flowtell.study.cases import Study, list_cases
+from flowtell.study.groups.finding import with_shapes
 from flowtell.study.settings import StudySettings
 
 # Kedro takes these for patterns in a project's path.
 _SPECIAL = re.compile(r"[*?[{}]")
+_TIMES = {"mean": "each case's mean after its start-up", "snapshot": "single snapshots"}
 
 
 def new_project(folder: Path, request: Request) -> None:
@@ -40,10 +44,15 @@ def new_project(folder: Path, request: Request) -> None:
     defaults = choose_defaults(request, folder)
     settings = validated(StudySettings, defaults.settings | {"name": defaults.name}, "The options")
     study = list_cases(settings)
-    require_outside(folder, (Path(case.source.path) for case in study.cases.values()))
+    sources = {name: case.source for name, case in study.cases.items()}
+    shapes = all_shapes(sources, defaults.preview) if settings.find_groups else {}
+    study = with_shapes(study, settings, shapes or {})
+    require_outside(folder, (Path(source.path) for source in sources.values()))
     _require_unmatched(folder, defaults)
     write_project(folder, defaults.name, defaults.settings)
     _report(defaults, settings, study, folder)
+    if shapes is None:
+        say("The run will read every mesh, and keep cases of one geometry on one side of a fold.")
     say(f"\nEdit conf/base/parameters.yml if you disagree. Next:\n  {enter} && kedro run")
 
 
@@ -59,13 +68,23 @@ def _scale(scale: float | str) -> str:
     return f"the column {scale}" if isinstance(scale, str) else f"{scale:g}"
 
 
+def _target(target: Target, study: Study) -> str:
+    count = study.labels[target.name].count()
+    return f"{target.name} ({target.kind}{f', {count} cases' * int(count < len(study.labels))})"
+
+
 def _report(defaults: Defaults, settings: StudySettings, study: Study, folder: Path) -> None:
     say(f"Made {folder}: the study {settings.name}, with {len(study.cases)} cases.", "bold")
-    protocol, apart = settings.protocol, f", keeping each {settings.group} on one side"
+    protocol, apart = study.protocols(settings)[0], f", keeping each {settings.group} on one side"
+    column, sheet = (defaults.place.get(key) for key in ("case_column", "sheet"))
+    times = {facts["time_kind"] for facts in defaults.preview.survey.values()}
     cases = study.cases.values()
     chosen = {
-        "targets": ", ".join(f"{target.name} ({target.kind})" for target in study.targets),
+        "case names": column and f"the column {column}{f' of the sheet {sheet}' if sheet else ''}",
+        "targets": ", ".join(_target(target, study) for target in study.targets),
         "conditions": ", ".join(settings.conditions),
+        "time": " and ".join(words for kind, words in _TIMES.items() if kind in times),
+        "extra fields": ", ".join(settings.features.fields or ()) or "none",
         "reference": " and ".join(study.references) + ", never scored",
         "length": _scale(settings.length),
         "speed": _scale(settings.speed),
@@ -74,8 +93,11 @@ def _report(defaults: Defaults, settings: StudySettings, study: Study, folder: P
         "regions": "the paper's lines across the airfoil" if settings.features.regions else "",
         "experiments": ", ".join(settings.experiments),
     }
-    for what, choice in chosen.items():
+    passed_over = [f"the case {name}: {cause}" for name, cause in study.left_out.items()]
+    for what, choice in [
+        *chosen.items(),
+        *(("groups", words) for words in study.grouping),
+        *(("left out", cause) for cause in [*passed_over, *defaults.left_out]),
+    ]:
         if choice:
             say(f"  {what:<12} {choice}")
-    for cause in defaults.left_out:
-        say(f"  {'left out':<12} {cause}")

@@ -1,18 +1,24 @@
-"""Looking at a few of a user's cases, but not their labels, to choose a reference."""
+"""Looking at a user's cases, but not their labels, to choose a reference."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError
 from flowtell.features.morphed import ReferenceRegions
-from flowtell.features.preparation import Frame, PreparedFlow
+from flowtell.features.preparation import Frame, PreparedFlow, physical_fields
 from flowtell.features.settings import FeatureSettings
-from flowtell.features.walls import Walls
+from flowtell.flow.boundaries import find_walls
+from flowtell.flow.flow import Flow
+from flowtell.io.reading import read
 from flowtell.morphing.curves.outline import find_body
+from flowtell.study.groups.shapes import shape_facts
 from flowtell.study.source import Source
+from flowtell.study.survey import survey_facts
 
 _MOST_CASES = 15
 _MOST_CELLS = 3_000_000
@@ -20,6 +26,23 @@ _FEWEST_CASES = 3
 _TRIAL_MORPHS = 4
 # An airfoil's area is under this share of its chord squared; a circle's is 0.79.
 _SLENDER = 0.4
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What some of the cases show.
+
+    Attributes:
+        ranked: Those of the commonest kind, from the nearest to their median outwards.
+        survey: Their `survey_facts`.
+        fields: The physical fields that they all have.
+        lacking: What they lack of velocity, pressure and viscosity.
+    """
+
+    ranked: list[str]
+    survey: dict[str, dict[str, Any]]
+    fields: list[str]
+    lacking: list[str]
 
 
 @dataclass(frozen=True)
@@ -38,11 +61,61 @@ class Geometry:
     morph_refusal: str | None
 
 
-def look_at_cases(
-    sources: Mapping[str, Source], groups: Mapping[str, str], given: Sequence[str]
+def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Preview:
+    """Read the given references, and a few cases that are drawn with a fixed seed."""
+    names, errors, survey, traits, kinds, held = list(sources), [], {}, {}, {}, {}
+    solved: list[str] = []
+    drawn = [names[i] for i in np.random.default_rng(0).permutation(len(names))[:_MOST_CASES]]
+    for name in dict.fromkeys([*given, *drawn]):
+        try:
+            flow = _read(sources[name])
+            case = sources[name].prepared(Frame(), flow)
+        except InputError as error:
+            errors.append(error)
+            continue
+        survey[name], traits[name] = survey_facts(case), _traits(case.flow)
+        has = {"velocity": "U" in flow.fields, "pressure": "p" in flow.fields, "viscosity": flow.nu}
+        kinds[name] = (flow.dim, flow.turbulence, tuple(what for what in has if not has[what]))
+        held[name] = set(flow.fields)
+        solved += physical_fields(flow)
+        if sum(f["cells"] for f in survey.values()) > _MOST_CELLS and len(survey) >= _FEWEST_CASES:
+            break
+    if not survey:
+        raise errors[0]
+    commonest = max(kinds.values(), key=list(kinds.values()).count)
+    alike = [name for name in survey if kinds[name] == commonest]
+    table = np.array([traits[name] for name in alike])
+    distances = np.abs(table - np.median(table, axis=0))
+    distances /= np.maximum(np.median(distances, axis=0), 1e-3 * np.abs(table).max(axis=0) + 1e-300)
+    return Preview(
+        [alike[i] for i in np.argsort(distances.sum(axis=1), kind="stable")],
+        survey,
+        [field for field in dict.fromkeys(solved) if all(field in held[name] for name in alike)],
+        list(commonest[2]),
+    )
+
+
+def all_shapes(sources: Mapping[str, Source], preview: Preview) -> dict[str, Any] | None:
+    """Each readable case's `shape_facts`, unless reading them all would keep the user waiting."""
+    cells = [facts["cells"] for facts in preview.survey.values()]
+    if np.mean(cells) * (len(sources) - len(cells)) > 3 * _MOST_CELLS:
+        return None
+    shapes = {}
+    for name, source in sources.items():
+        with suppress(InputError):
+            shapes[name] = shape_facts(_read(source).mesh)
+    return shapes
+
+
+def choose_reference(
+    sources: Mapping[str, Source],
+    groups: Mapping[str, str],
+    given: Sequence[str],
+    preview: Preview,
+    fields: Sequence[str],
 ) -> Geometry:
-    """Choose the most typical of some evenly spread cases, unless references are given."""
-    ranked = list(dict.fromkeys([*given, *_by_typicality(sources)]))
+    """Take the case nearest to the median, unless some are given, and try morphing onto it."""
+    ranked = list(dict.fromkeys([*given, *preview.ranked]))
     first, references = ranked[0], list(given or ranked[:1])
     taken = {groups.get(name) for name in references}
     # The fold that holds out the reference's group needs a reference of another.
@@ -50,49 +123,36 @@ def look_at_cases(
         references += [name for name in [*ranked, *sources] if groups.get(name) not in taken][:1]
 
     source = sources[first]
-    frame = source.as_frame(FeatureSettings())
-    reference = source.prepared(frame)
-    frame = reference.frame
+    reference = source.prepared(source.as_frame(FeatureSettings(fields=tuple(fields))))
     chord = _chord(reference)
-    size = np.linalg.norm(chord[1] - chord[0]) if chord else Walls(reference.flow.mesh).size
+    size = np.linalg.norm(chord[1] - chord[0]) if chord else _walls(reference.flow)[0]
     return Geometry(
         references,
         float(size * source.length),
         chord and (chord[0] * source.length, chord[1] * source.length),
-        _morph_refusal(reference, [sources[name] for name in ranked[1:][:_TRIAL_MORPHS]], frame),
+        _morph_refusal(reference, [sources[name] for name in ranked[1:][:_TRIAL_MORPHS]]),
     )
 
 
-def _by_typicality(sources: Mapping[str, Source]) -> list[str]:
-    """The cases looked at, of the commonest kind, from the nearest to their median outwards."""
-    names, traits, kinds, cells, errors = list(sources), {}, {}, 0, []
-    for index in np.random.default_rng(0).permutation(len(names))[:_MOST_CASES]:
-        try:
-            sample = sources[names[index]].prepared(Frame())
-        except InputError as error:
-            errors.append(error)
-            continue
-        traits[names[index]] = _traits(sample)
-        kinds[names[index]] = (sample.flow.dim, sample.flow.turbulence)
-        cells += sample.flow.mesh.n_cells
-        if cells > _MOST_CELLS and len(traits) >= _FEWEST_CASES:
-            break
-    if not traits:
-        raise errors[0]
-    commonest = max(kinds.values(), key=list(kinds.values()).count)
-    alike = [name for name in traits if kinds[name] == commonest]
-    table = np.array([traits[name] for name in alike])
-    distances = np.abs(table - np.median(table, axis=0))
-    distances /= np.maximum(np.median(distances, axis=0), 1e-3 * np.abs(table).max(axis=0) + 1e-300)
-    return [alike[i] for i in np.argsort(distances.sum(axis=1), kind="stable")]
+def _read(source: Source) -> Flow:
+    return read(source.path, **dict(source.options))
 
 
-def _traits(sample: PreparedFlow) -> list[float]:
-    flow = sample.flow
-    speed, walls = np.linalg.norm(flow.fields["U"], axis=1), Walls(flow.mesh)
-    wetted = np.linalg.norm(flow.mesh.face_areas[walls.faces], axis=1).sum()
-    quantiles = [np.quantile(values, [0.1, 0.5, 0.9]) for values in (speed, flow.fields["p"])]
-    return [flow.mesh.n_cells, walls.size, wetted, *np.concatenate(quantiles)]
+def _walls(flow: Flow) -> tuple[float, float]:
+    """The walls' largest extent, and their area."""
+    mesh = flow.mesh
+    if mesh.is_surface:
+        return np.ptp(mesh.centers, axis=0).max(), mesh.volumes.sum()
+    faces = find_walls(mesh)[0]
+    area = np.linalg.norm(mesh.face_areas[faces], axis=1).sum()
+    return np.ptp(mesh.face_centers[faces], axis=0).max(), area
+
+
+def _traits(flow: Flow) -> list[float]:
+    fields = [np.linalg.norm(flow.fields["U"], axis=1)] if "U" in flow.fields else []
+    fields += [flow.fields["p"]] if "p" in flow.fields else []
+    quantiles = (q for values in fields for q in np.quantile(values, [0.1, 0.5, 0.9]))
+    return [flow.mesh.n_cells, *_walls(flow), *quantiles]
 
 
 def _chord(reference: PreparedFlow) -> tuple[Floats, Floats] | None:
@@ -107,11 +167,13 @@ def _chord(reference: PreparedFlow) -> tuple[Floats, Floats] | None:
     return (body.leading_edge, body.trailing_edge) if area < _SLENDER * body.chord**2 else None
 
 
-def _morph_refusal(reference: PreparedFlow, others: list[Source], frame: Frame) -> str | None:
+def _morph_refusal(reference: PreparedFlow, others: list[Source]) -> str | None:
     """The cause, if the reference or most of the others fail. One odd case is only a bad case."""
+    if reference.flow.mesh.is_surface:
+        return "a surface cannot be morphed"
     if reference.flow.dim == 3 and not reference.landmarks:
         return "in 3D it needs --landmarks"
-    if not reference.landmarks and not Walls(reference.flow.mesh).immersed:
+    if not reference.landmarks and not find_walls(reference.flow.mesh)[1]:
         return "it needs one body in the flow, or --landmarks"
     try:
         regions = ReferenceRegions.fit(reference, FeatureSettings(), ["patches"])
@@ -120,7 +182,7 @@ def _morph_refusal(reference: PreparedFlow, others: list[Source], frame: Frame) 
     errors = []
     for source in others:
         try:
-            regions.target.morph(source.prepared(frame))
+            regions.target.morph(source.prepared(reference.frame))
         except InputError as error:
             errors.append(str(error))
     return errors[0] if len(errors) > 1 else None

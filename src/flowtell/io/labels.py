@@ -23,6 +23,7 @@ def read_labels(
     drop_unmatched: bool = False,
     case_column: str | None = None,
     sheet: str | None = None,
+    frame: pd.DataFrame | None = None,
 ) -> Any:
     """A CSV or xlsx table, indexed by case in the order of `case_ids`; cells are text or missing.
 
@@ -32,10 +33,11 @@ def read_labels(
         drop_unmatched: Leave out cases without a row and rows without a case, instead of refusing
             them, and also return their names. Duplicates are refused either way.
         case_column, sheet: Where the cases are named; needed only if several places fit.
+        frame: A table in memory, which stands in for the file.
     """
     case_ids = list(case_ids)
     with naming(path):
-        table, separator = case_table(read_sheets(Path(path), sheet), case_ids, case_column)
+        table, separator = case_table(read_sheets(Path(path), sheet, frame), case_ids, case_column)
         lines, unmatched = _join(table.pop(table.attrs["case_column"]), case_ids, drop_unmatched)
         if table.columns.empty:
             raise InputError("the table names the cases, but has no label column. Add one.")

@@ -1,6 +1,8 @@
 """A study's table of cases, put together and checked before any flow is read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +14,24 @@ from flowtell.features.preparation import Frame
 from flowtell.io.discovery import find_cases
 from flowtell.io.labels import labels_from_names, read_labels
 from flowtell.io.tables.landmarks import read_landmarks
+from flowtell.models.settings import Protocol
 from flowtell.models.targets import Target, make_targets, typed_labels
 from flowtell.models.validation import check_study
+from flowtell.study.columns import checked_kinds, named_like, one_spelling
 from flowtell.study.conditions import number, source_of
+from flowtell.study.groups.finding import finds_groups, with_columns, with_shapes
 from flowtell.study.inputs import CaseSettings
+from flowtell.study.screening import require_balanced
 from flowtell.study.settings import StudySettings
 from flowtell.study.source import Source
 from flowtell.study.stamps import stamped
 
+_UNLABELLED = "it has no label."
+
 
 @dataclass(frozen=True)
 class Case:
-    """One row of a study. Its `labels` are text, and empty for an unlabelled reference."""
+    """One row of a study. Its `labels` are text, without those that are blank."""
 
     source: Source
     labels: dict[str, str]
@@ -37,10 +45,13 @@ class Study:
 
     Attributes:
         references: The first, and a second where a fold holds out the first one's group.
-        unscored: Every case that conf names as a reference.
+        unscored: Every case that conf names as a reference, and the rest of a group that holds
+            all the `references`.
         left_out: Why each case that is not among `cases` was passed over.
         survey: What reading each case showed, once they have been read.
         largest_cells: The cells in the largest case; before the survey, an estimate.
+        regrouped: Whether the folds keep groups whole although conf does not ask for that.
+        grouping: What was done about cases of one geometry or subject, in sentences.
     """
 
     cases: dict[str, Case]
@@ -51,10 +62,12 @@ class Study:
     left_out: dict[str, str]
     survey: dict[str, dict[str, Any]] = field(default_factory=dict)
     largest_cells: float = 0
+    regrouped: bool = False
+    grouping: list[str] = field(default_factory=list)
 
     @property
     def labels(self) -> pd.DataFrame:
-        """The labels of every case that has them."""
+        """The labels of every case that has any."""
         rows = {name: case.labels for name, case in self.cases.items() if case.labels}
         return pd.DataFrame.from_dict(rows, orient="index", columns=[t.name for t in self.targets])
 
@@ -78,63 +91,114 @@ class Study:
         survey = {name: facts for name, facts in self.survey.items() if name in cases}
         return replace(self, cases=cases, survey=survey, left_out=self.left_out | causes)
 
+    def protocols(self, settings: StudySettings) -> list[Protocol]:
+        """The settings' protocols, as the groups that were found make them."""
+        if not self.regrouped:
+            return settings.protocols
+        main = "grouped" if settings.protocol.split == "shuffled" else settings.protocol.split
+        count = len({self.cases[name].group for name in self.scored.index})
+        folds = max(2, min(settings.protocol.folds, count))
+        splits = dict.fromkeys([main, *settings.other_splits])
+        return [settings.protocol.model_copy(update={"split": s, "folds": folds}) for s in splits]
+
     def check(self, settings: StudySettings) -> None:
-        """Refuse a study that its protocols cannot validate."""
+        """Refuse a study that its protocols cannot validate, or whose flows hold a target."""
         if self.scored.empty:
             raise InputError(f"{settings.name}: no labelled case is left to score.")
-        if settings.train_on is None:
-            for protocol in settings.protocols:
-                apart = self.reference_groups
-                check_study(self.scored, self.targets, protocol, self.groups, settings.seed, apart)
+        names = [*self.frame.others, *(self.frame.fields or ()), *self.frame.derived]
+        if leaked := named_like(names, settings.targets):
+            raise InputError(
+                f"{settings.name}: the field {leaked[0]!r} is named like a target, and may hold "
+                "it. List the other fields in `features.fields`, or rename the column."
+            )
+        rest = (self.groups, settings.seed, self.reference_groups)
+        labels, held_out = (
+            self.labels,
+            {self.cases[name].group or name for name in self.scored.index},
+        )
+        always = labels.loc[[(self.cases[n].group or n) not in held_out for n in labels.index]]
+        try:
+            for protocol in [] if settings.train_on else self.protocols(settings):
+                check_study(self.scored, self.targets, protocol, *rest, always)
+        except InputError as error:
+            if not self.regrouped:
+                raise
+            raise InputError(
+                f"{error} {' '.join(self.grouping)} To score new runs of known geometries "
+                "instead, give --no-find-groups, or `find_groups: false` in conf."
+            ) from None
 
 
-def list_cases(settings: StudySettings, trained_on: Study | None = None) -> Study:
-    """Find the cases and join them to their labels. `trained_on` lends its references."""
-    paths = find_cases(settings.cases, settings.root)
-    table, left_out = read_table(settings, list(paths))
-    where = settings.labels or settings.label_pattern
-    needed = [*settings.targets, *settings.conditions, settings.group, settings.speed]
-    for column in [*needed, settings.length]:
-        if isinstance(column, str) and column not in table:
-            raise InputError(f"{where}: no column {column!r}. It has {quoted(table.columns, 20)}.")
+def list_cases(
+    settings: StudySettings,
+    trained_on: Study | None = None,
+    *,
+    paths: Mapping[str, Path] | None = None,
+    labels: pd.DataFrame | None = None,
+    landmarks: pd.DataFrame | None = None,
+) -> Study:
+    """Find the cases and join them to their labels. `trained_on` lends its references.
 
+    `paths`, `labels` and `landmarks` stand in for the files that the settings name.
+    """
+    paths = paths or find_cases(settings.cases, settings.root)
+    table, left_out = read_table(settings, list(paths), labels)
+    kinds = checked_kinds(table, settings)
+    if settings.group:
+        table[settings.group] = one_spelling(table[settings.group])
     unscored = [] if trained_on else list(settings.references)
     if absent := [name for name in unscored if name not in table.index]:
         raise InputError(
             f"{settings.name}: the reference {quoted(absent)} is not among the cases, such as "
             f"{quoted(table.index, 3)}. Name one of those in `references`."
         )
-    gaps = table[list(settings.targets)].isna()
-    unlabelled = gaps.index[gaps.any(axis=1)]
-    for name in unlabelled.difference(unscored):
-        left_out[name] = f"{where} gives it no {quoted(gaps.columns[gaps.loc[name]])}."
-    refuse_unless_skipped(left_out, settings)
-    table = table.drop(list(left_out), errors="ignore")
+    unlabelled = table.index[table[list(kinds)].isna().all(axis=1)].difference(unscored)
+    table, left_out = table.drop(unlabelled), left_out | dict.fromkeys(unlabelled, _UNLABELLED)
 
-    marks = read_marks(settings, table, settings.group)
+    marks = read_marks(settings, table, settings.group, landmarks)
     cases = {
-        name: _case(name, paths[name], row, name not in unlabelled, marks, settings)
+        name: _case(name, paths[name], row, marks, settings)
         for name, row in table.sort_index().to_dict("index").items()
     }
     if trained_on:
-        study = replace(trained_on, cases=cases, unscored=[], left_out=left_out, survey={})
+        study = replace(
+            trained_on,
+            cases=cases,
+            unscored=[],
+            left_out=left_out,
+            survey={},
+            regrouped=False,
+            grouping=[],
+        )
     else:
-        targets = make_targets(table.drop(unlabelled, errors="ignore"), settings.targets)
         frame = cases[unscored[0]].source.as_frame(settings.features)
-        study = Study(cases, targets, _references(cases, settings), unscored, frame, left_out)
+        references = _references(cases, settings)
+        study = Study(cases, make_targets(table, kinds), references, unscored, frame, left_out)
     typed_labels(study.labels, study.targets)
-    study.check(settings)
-    return study
+    return with_columns(
+        study, settings, table.drop(columns=[*kinds, *settings.inputs], errors="ignore")
+    )
 
 
-def read_table(settings: CaseSettings, ids: list[str]) -> tuple[pd.DataFrame, dict[str, str]]:
+def screened(study: Study, settings: StudySettings) -> Study:
+    """The study once its cases have been read: refused if unbalanced, and grouped by geometry."""
+    if settings.check_balance:
+        sources = {name: case.source for name, case in study.cases.items()}
+        require_balanced(study.survey, sources, "set `check_balance: false` in conf")
+    return with_shapes(study, settings, {name: f["shape"] for name, f in study.survey.items()})
+
+
+def read_table(
+    settings: CaseSettings, ids: list[str], frame: pd.DataFrame | None = None
+) -> tuple[pd.DataFrame, dict[str, str]]:
     """The labels as text by case id, and the cases and rows that were passed over."""
     if settings.labels is None:
         return labels_from_names(ids, str(settings.label_pattern)), {}
     path = settings.root / settings.labels
+    read = partial(read_labels, case_column=settings.case_column, sheet=settings.sheet, frame=frame)
     if not settings.skip_bad_cases:
-        return read_labels(path, ids), {}
-    table, unmatched = read_labels(path, ids, drop_unmatched=True)
+        return read(path, ids), {}
+    table, unmatched = read(path, ids, drop_unmatched=True)
     causes = {True: f"{path.name} has no row for it.", False: f"it is only a row in {path.name}."}
     cases = set(ids)
     return table, {name: causes[name in cases] for name in unmatched}
@@ -142,6 +206,7 @@ def read_table(settings: CaseSettings, ids: list[str]) -> tuple[pd.DataFrame, di
 
 def refuse_unless_skipped(causes: dict[str, str], settings: StudySettings) -> None:
     """List all the bad cases together, unless the study is to go on without them."""
+    causes = {name: cause for name, cause in causes.items() if cause != _UNLABELLED}
     if causes and not settings.skip_bad_cases:
         raise InputError(
             f"{settings.name}: {len(causes)} of its cases cannot be used.\n"
@@ -152,13 +217,16 @@ def refuse_unless_skipped(causes: dict[str, str], settings: StudySettings) -> No
 
 
 def read_marks(
-    settings: CaseSettings, table: pd.DataFrame, group: str | None
+    settings: CaseSettings,
+    table: pd.DataFrame,
+    group: str | None,
+    frame: pd.DataFrame | None = None,
 ) -> dict[str, dict[str, np.ndarray]] | None:
     """The landmarks of the table's cases or groups, if the study has any."""
     if settings.landmarks is None:
         return None
     ids = [*table.index, *(table[group].dropna().unique() if group else [])]
-    return read_landmarks(settings.root / settings.landmarks, dict.fromkeys(ids))
+    return read_landmarks(settings.root / settings.landmarks, dict.fromkeys(ids), frame)
 
 
 def landmarks_of(
@@ -175,7 +243,6 @@ def _case(
     name: str,
     path: Path,
     row: dict[str, Any],
-    labelled: bool,
     marks: dict[str, dict[str, np.ndarray]] | None,
     settings: StudySettings,
 ) -> Case:
@@ -184,7 +251,7 @@ def _case(
     source = source_of(path, name, row, settings.read, own, settings.length, settings.speed)
     return Case(
         stamped(source),
-        {target: row[target] for target in settings.targets} if labelled else {},
+        {target: row[target] for target in settings.targets if pd.notna(row[target])},
         group,
         {column: number(row[column], column, name) for column in settings.conditions},
     )
@@ -194,11 +261,14 @@ def _references(cases: dict[str, Case], settings: StudySettings) -> list[str]:
     first, *others = settings.references
     group = cases[first].group
     shared = any(case.group == group for name, case in cases.items() if name != first)
-    if group is None or not shared or all(p.split == "shuffled" for p in settings.protocols):
+    is_asked = any(protocol.split != "shuffled" for protocol in settings.protocols)
+    if group is None or not shared or not (is_asked or finds_groups(settings)):
         return [first]
     for other in others:
         if cases[other].group != group:
             return [first, other]
+    if not is_asked:
+        return [first]
     raise InputError(
         f"{settings.name}: the fold that holds out {settings.group} {group} cannot use its case "
         f"{first} as the reference. Add a case of another {settings.group} to `references`."

@@ -10,6 +10,7 @@ import pandas as pd
 
 from flowtell.base.errors import InputError
 from flowtell.io.options import ReadOptions
+from flowtell.study.columns import MOST_VISCOUS
 from flowtell.study.inputs import LabelSettings
 from flowtell.study.source import Source
 
@@ -37,8 +38,7 @@ def source_of(
     speed: float | str,
 ) -> Source:
     """A case's source. Its `row` may hold its `nu`, and the columns that the scales name."""
-    nu = next((value for key, value in row.items() if key.casefold() == "nu"), None)
-    if nu is not None and nu == nu:
+    if pd.notna(nu := row.get("nu")):
         options = options.overridden(ReadOptions(nu=number(nu, "nu", name, positive=True)))
     length, speed = (
         number(row.get(scale), scale, name, positive=True) if isinstance(scale, str) else scale
@@ -55,21 +55,19 @@ def condition_features(conditions: Mapping[str, float]) -> dict[str, float]:
 
 def needed_columns(settings: LabelSettings, sources: Iterable[Source]) -> tuple[str, ...]:
     """What a new case must come with: conditions, and scales or a viscosity that varied."""
-    scales = [scale for scale in (settings.length, settings.speed) if isinstance(scale, str)]
     varies = len({source.options.nu for source in sources}) > 1
-    return tuple(dict.fromkeys([*settings.conditions, *scales, *["nu"] * varies]))
+    return tuple(c for c in settings.inputs if c != "nu" or varies or c in settings.conditions)
 
 
 def given_row(
     columns: Sequence[str], given: Mapping[str, Any], options: ReadOptions, case: str
 ) -> dict[str, Any]:
     """A case's `columns` and viscosity, from values named in any letter case."""
-    spelling = {column.casefold(): column for column in ("nu", *columns)}
-    row = {
-        spelling[name.casefold()]: value
-        for name, value in [("nu", options.nu), *given.items()]
-        if name.casefold() in spelling and pd.notna(value)
-    }
+    row = {"nu": options.nu} if options.nu else {}
+    for name, value in given.items():
+        column = _column_meant(name, value, columns)
+        if column and pd.notna(value) and not (column == "nu" != name and "nu" in given):
+            row[column] = value
     if missing := [name for name in columns if name not in row]:
         wanted = " ".join(f"--condition {shlex.quote(f'{name}=VALUE')}" for name in missing)
         raise InputError(
@@ -79,3 +77,20 @@ def given_row(
     for name, value in row.items():
         number(value, name, case)
     return row
+
+
+def require_known(columns: Sequence[str], given: Mapping[str, Any]) -> None:
+    """Refuse a condition that the model would pass over."""
+    for name, value in given.items():
+        if not _column_meant(name, value, columns):
+            known = ", ".join(columns) or "none"
+            raise InputError(f"This model has no condition {name!r}. It has: {known}.")
+
+
+def _column_meant(name: str, value: Any, columns: Sequence[str]) -> str | None:
+    """`Nu` is the viscosity only if the model needs one, and the value can be one."""
+    if name in (*columns, "nu"):
+        return name
+    column = next((column for column in columns if column.casefold() == name.casefold()), None)
+    is_nusselt = column == "nu" and not pd.to_numeric(value, errors="coerce") <= MOST_VISCOUS
+    return None if is_nusselt else column

@@ -8,6 +8,12 @@ from pydantic import Field, PositiveFloat, model_validator
 from flowtell.base.options import Options
 from flowtell.io.options import ReadOptions
 
+# The columns that stand beside the targets' in tables of answers.
+_TAKEN = {
+    *("case", "experiment", "split", "fold", "all_right"),
+    *("novelty", "unlike_training", "unconverged"),
+}
+
 
 class CaseSettings(Options):
     """Where a study's cases and tables are. Relative paths start from `root`."""
@@ -17,8 +23,11 @@ class CaseSettings(Options):
     read: ReadOptions = ReadOptions()
     labels: str | None = None
     label_pattern: str | None = None
+    case_column: str | None = None
+    sheet: str | None = None
     landmarks: str | None = None
     skip_bad_cases: bool = False
+    check_balance: bool = True
 
     @model_validator(mode="after")
     def _has_labels(self) -> Self:
@@ -32,13 +41,24 @@ class LabelSettings(CaseSettings):
 
     targets: dict[str, Literal["class", "code", "real"] | None] = Field(min_length=1)
     group: str | None = None
+    find_groups: bool = True
     conditions: tuple[str, ...] = ()
     speed: PositiveFloat | str = 1.0
     length: PositiveFloat | str = 1.0
 
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that reach the features. That of the viscosity need not exist."""
+        scales = [scale for scale in (self.length, self.speed) if isinstance(scale, str)]
+        return list(dict.fromkeys([*self.conditions, *scales, "nu"]))
+
     @model_validator(mode="after")
-    def _no_target_is_an_input(self) -> Self:
-        inputs = {*self.conditions, self.speed, self.length, self.group, "nu"}
-        if leaked := sorted(inputs.intersection(self.targets), key=str):
-            raise ValueError(f"{leaked[0]!r} cannot be both a target and an input to the study")
+    def _targets_stand_apart(self) -> Self:
+        for name in self.targets:
+            if name in (*self.inputs, self.group):
+                raise ValueError(f"{name!r} cannot be both a target and an input to the study")
+            if name in _TAKEN or any(name.startswith(f"{other}.") for other in self.targets):
+                raise ValueError(
+                    f"the target {name!r} is named like a column of flowtell's answers: rename it"
+                )
         return self

@@ -8,12 +8,17 @@ from typing import Any
 import numpy as np
 
 from flowtell.base.errors import InputError
+from flowtell.flow.imbalance import likely_causes, unit_slip
+from flowtell.io.reading import read
+from flowtell.study.source import Source
 
 Survey = Mapping[str, Mapping[str, Any]]
 
 # A residual is far above the others' when it passes the median by both of these.
 _RESIDUAL_FACTOR = 1.5
 _RESIDUAL_DEVIATIONS = 6.0
+# Sound flows stay under 0.4, on very coarse meshes too.
+_UNBALANCED = 0.8
 
 
 def require_distinct(survey: Survey) -> None:
@@ -24,6 +29,23 @@ def require_distinct(survey: Survey) -> None:
     if copies := [" = ".join(same) for same in names.values() if len(same) > 1]:
         raise InputError(
             f"The same flow appears under several names: {'; '.join(copies)}. Keep one of each."
+        )
+
+
+def require_balanced(survey: Survey, sources: Mapping[str, Source], remedy: str) -> None:
+    """Refuse a study in which the terms of most cases do not balance at all."""
+    ranked = sorted(survey, key=lambda name: survey[name]["residual"])
+    name = ranked[(len(ranked) - 1) // 2] if ranked else None
+    if name is None or survey[name]["residual"] < _UNBALANCED:
+        return
+    flow = read(sources[name].path, **dict(sources[name].options))
+    # A snapshot lacks its time derivative, which may be all that is amiss.
+    if survey[name]["time_kind"] != "snapshot" or unit_slip(flow):
+        raise InputError(
+            f"The cases' momentum terms do not balance: {name} has the median residual, "
+            f"{survey[name]['residual']:.2f} (0 balances, 1 does not). "
+            f"{' '.join(likely_causes(flow))} If a force that the files do not declare is the "
+            f"cause, {remedy}."
         )
 
 

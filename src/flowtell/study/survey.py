@@ -7,18 +7,25 @@ import numpy as np
 
 from flowtell.features.preparation import PreparedFlow
 from flowtell.flow.terms import momentum_residual, term_values
+from flowtell.study.groups.shapes import shape_facts
+
+_TOLD = ("solver", "turbulence_model", "converged", "time_kind")
 
 
 def survey_facts(case: PreparedFlow) -> dict[str, Any]:
     """JSON values, none of which reaches a feature."""
     flow = case.flow
+    # Cases that differ in a temperature alone have one velocity.
+    names = ["U", *(case.frame.fields or ())] if "U" in case.fields else case.fields
+    values = np.column_stack([flow.fields[name] for name in names])
     # Sorted and in single precision, so that a copy in another format or order is known too.
-    speeds = np.sort(np.abs(flow.fields["U"].astype(np.float32)), axis=None)
+    sizes = np.sort(np.abs(values.astype(np.float32)), axis=None)
     return {
         "cells": flow.mesh.n_cells,
         "cells_kept": int(case.kept.sum()),
         "volume_kept": float(case.weights.sum() / flow.volumes.sum()),
         "residual": momentum_residual(flow, term_values(flow)),
-        "digest": hashlib.sha256(speeds.tobytes()).hexdigest()[:24],
-        **{key: flow.info.get(key) for key in ("solver", "turbulence_model", "converged")},
+        "digest": hashlib.sha256(sizes.tobytes()).hexdigest()[:24],
+        "shape": shape_facts(flow.mesh),
+        **{key: flow.info.get(key) for key in _TOLD},
     }

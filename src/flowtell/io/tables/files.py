@@ -62,8 +62,11 @@ class Sheet:
         return table
 
 
-def read_sheets(path: Path, name: str | None = None) -> list[Sheet]:
+def read_sheets(path: Path, name: str | None = None, frame: Any = None) -> list[Sheet]:
     """A workbook's visible sheets or the one named; or a text file under each separator."""
+    if frame is not None:
+        frame = frame.reset_index(drop=not any(frame.index.names)).astype(object)
+        return [Sheet(_rows([frame.columns, *frame.where(frame.notna(), None).to_numpy()]))]
     if not path.is_file():
         raise InputError(f"{path} does not exist. Check the path.")
     _check_size(path.stat().st_size, MAX_TABLE_BYTES)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,22 +11,25 @@ from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError, quoted
 from flowtell.io.refusals import naming
 from flowtell.io.tables.case_names import CaseNames
-from flowtell.io.tables.files import read_sheets
+from flowtell.io.tables.files import Sheet, read_sheets
 from flowtell.io.tables.numerals import PLAIN, with_points
 
 _NEEDED = "it needs the columns case,landmark,x,y,z, and a row for each point."
 
 
-def read_landmarks(path: str | Path, ids: Iterable[str] = ()) -> dict[str, dict[str, Floats]]:
+def read_landmarks(
+    path: str | Path, ids: Iterable[str] = (), frame: Any = None
+) -> dict[str, dict[str, Floats]]:
     """The landmarks of each case or group, by their names in lower case. `z` is optional.
 
     A name in the first column that means one of `ids` is returned as that id; others are kept as
-    they are written, so that one table can serve cases that come later.
+    they are written, so that one table can serve cases that come later. A `frame` stands in
+    for the file.
     """
     known = CaseNames(ids)
     landmarks: dict[str, dict[str, Floats]] = {}
     with naming(path):
-        for line, owner, mark, *point in _points(Path(path)):
+        for line, owner, mark, *point in _points(read_sheets(Path(path), frame=frame)):
             fitting = known.candidates(owner) or [owner]
             if not owner or not mark or len(fitting) > 1:
                 raise InputError(f"line {line} must name one case or group, and one landmark.")
@@ -38,11 +42,11 @@ def read_landmarks(path: str | Path, ids: Iterable[str] = ()) -> dict[str, dict[
     return landmarks
 
 
-def _points(path: Path) -> Iterable[tuple[str, ...]]:
+def _points(sheets: list[Sheet]) -> Iterable[tuple[str, ...]]:
     """Each row's line, owner, landmark and coordinates."""
     found = {
         sheet.name: (sheet, line, min(row))
-        for sheet in read_sheets(path)[::-1]
+        for sheet in sheets[::-1]
         for line, row in reversed(sheet.rows.items())
         if {"x", "y"} <= set(map(_plain, row.values()))
     }

@@ -61,7 +61,7 @@ def check_cases(
     require_distinct(survey | known)
     largest = max((facts["cells"] for facts in survey.values()), default=0)
     study = _like_reference(study, references).without(surveys.failures)
-    return replace(study, survey=survey, largest_cells=largest)
+    return cases.screened(replace(study, survey=survey, largest_cells=largest), settings)
 
 
 def _like_reference(study: Study, references: Results) -> Study:

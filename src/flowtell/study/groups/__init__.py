@@ -1,0 +1,1 @@
+"""Which cases belong on one side of a fold."""

@@ -142,6 +142,8 @@ def new(folder: Path, **arguments: Any) -> None:
     help="An operating condition of all these cases. Repeatable.",
 )
 @click.option("--conditions", type=_FILE, metavar="FILE", help="Or a table, a row per case.")
+@_CASE_COLUMN
+@_SHEET
 @click.option("--landmarks", type=_FILE, metavar="FILE", help="A table: case, landmark, x, y, z.")
 @click.option(
     "--trust",

@@ -26,6 +26,8 @@ def predict_cases(
     out: Path | None,
     shared: dict[str, str],
     conditions: Path | None,
+    case_column: str | None,
+    sheet: str | None,
     landmarks: Path | None,
     trusted: tuple[str, ...],
     options: ReadOptions,
@@ -35,7 +37,9 @@ def predict_cases(
         # Where Kedro found the user's code, if this is the project's folder.
         sys.path.append(str(Path("src").absolute()))
     loaded = _model(model, trusted)
-    new = loaded.new_cases(cases, [conditions, shared], landmarks, options)
+    new = loaded.new_cases(
+        cases, [conditions, shared], landmarks, options, case_column=case_column, sheet=sheet
+    )
     if out:
         require_outside(out, filter(None, [*map(Path, new), model, conditions, landmarks]))
     tasks = {

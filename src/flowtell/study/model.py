@@ -2,8 +2,9 @@
 
 import glob
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from flowtell.io.discovery import find_cases
 from flowtell.io.options import ReadOptions
 from flowtell.io.tables.lookup import conditions_of, landmarks_of
 from flowtell.models.predictor import Predictor
-from flowtell.study.conditions import condition_features, given_row, source_of
+from flowtell.study.conditions import condition_features, given_row, require_known, source_of
 from flowtell.study.dropped import why_outdated
 from flowtell.study.migration import migrated
 from flowtell.study.screening import Convergence
@@ -87,7 +88,14 @@ class Model:
     caveat: str = ""
 
     def predict(
-        self, cases: Any, conditions: Table = None, landmarks: Table = None, **options: Any
+        self,
+        cases: Any,
+        conditions: Table = None,
+        landmarks: Table = None,
+        *,
+        case_column: str | None = None,
+        sheet: str | None = None,
+        **options: Any,
     ) -> pd.DataFrame:
         """The table of `flowtell predict`: a row of answers for each case.
 
@@ -95,14 +103,22 @@ class Model:
             cases: A path, glob, flow or PyVista mesh; a list of them; or a mapping of them by name.
             conditions: Values by name that all the cases share, or a table's path.
             landmarks: Points by name that all the cases share, or a table's path.
+            case_column, sheet: Where to look in the table of conditions, if it leaves a doubt.
             options: Those of `flowtell.read`, which override the study's own.
         """
         given = validated(ReadOptions, options, "The options")
-        new = self.new_cases(cases, [conditions], landmarks, given)
+        new = self.new_cases(
+            cases, [conditions], landmarks, given, case_column=case_column, sheet=sheet
+        )
         return self.answers({name: self.measure(case) for name, case in new.items()})
 
     def new_cases(
-        self, cases: Any, conditions: Sequence[Table], landmarks: Table, options: ReadOptions
+        self,
+        cases: Any,
+        conditions: Sequence[Table],
+        landmarks: Table,
+        options: ReadOptions,
+        **place: str | None,
     ) -> dict[str, NewCase]:
         """The cases by name. What would fail for all of them is refused before any is read."""
         named, needed = _named(cases), self.extractor.frame.landmarks
@@ -114,8 +130,8 @@ class Model:
         rows: dict[str, dict[str, Any]] = {name: {} for name in named}
         for table in filter(None, conditions):
             if isinstance(table, Mapping):
-                self._require_known(table)
-            for name, row in _by_case(table, list(named), conditions_of).items():
+                require_known(self.recipe.columns, table)
+            for name, row in _by_case(table, list(named), partial(conditions_of, **place)).items():
                 rows[name] |= row
         if not any(isinstance(table, str | Path) for table in conditions):
             given_row(self.recipe.columns, next(iter(rows.values())), options, next(iter(named)))
@@ -139,12 +155,6 @@ class Model:
         answers = self.predictor.predict(pd.DataFrame(list(features), list(measured)))
         answers["unlike_training"] |= np.array(faults) != ""
         return answers.assign(unconverged=faults).rename_axis("case")
-
-    def _require_known(self, conditions: Iterable[str]) -> None:
-        known = {column.casefold() for column in (*self.recipe.columns, "nu")}
-        if unknown := [name for name in conditions if name.casefold() not in known]:
-            columns = ", ".join(self.recipe.columns) or "none"
-            raise InputError(f"This model has no condition {unknown[0]!r}. It has: {columns}.")
 
 
 def load_model(path: str | Path, trusted: Collection[str] = ()) -> Model:

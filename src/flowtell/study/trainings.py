@@ -44,7 +44,8 @@ class Training:
 def plan_trainings(study: Study, settings: StudySettings, trained_on: Study) -> list[Training]:
     """The trainings of each protocol, then the final one. `trained_on` may be the study itself."""
     everything, first = list(trained_on.labels.index), study.references[0]
-    grouped = any(protocol.split != "shuffled" for protocol in settings.protocols)
+    protocols = trained_on.protocols(settings)
+    grouped = any(protocol.split != "shuffled" for protocol in protocols)
     final = Training(FINAL, 0, first, everything, [], grouped, settings.seed)
     if settings.train_on:
         test = list(study.scored.index)
@@ -57,7 +58,7 @@ def plan_trainings(study: Study, settings: StudySettings, trained_on: Study) -> 
         ]
 
     trainings, groups = [], {name: case.group for name, case in study.cases.items()}
-    for protocol in settings.protocols:
+    for protocol in protocols:
         grouped = protocol.split != "shuffled"
         folds = make_folds(
             study.scored, study.targets, protocol, study.groups, settings.seed,

@@ -9,20 +9,8 @@ from flowtell.io.reading import read
 from flowtell.simulation import openfoam
 from tests import meshes
 from tests.io import writers
+from tests.io.openfoam.cases import FLOW, ONES, PASCAL, needs_openfoam, settle
 from tests.io.writers import assert_same, foam_case, foam_field, foam_file
-
-FLOW = meshes.smooth_flow(meshes.quadrilaterals(4))
-ONES = np.ones(16)
-PASCAL = "1 -1 -2"
-
-
-@pytest.fixture
-def case(tmp_path):
-    return foam_case(tmp_path, FLOW)
-
-
-def settle(case, name, text):
-    foam_file(case / name, "dictionary", text)
 
 
 def test_what_the_case_says_of_itself(case):
@@ -33,6 +21,7 @@ def test_what_the_case_says_of_itself(case):
         "turbulence_model": "kOmegaSST",
         "converged": True,
         "time": 100.0,
+        "time_kind": "steady",
         "fields": {name: f"{name} (cell data)" for name in FLOW.fields},
     }
     (case / "log.simpleFoam").write_text("\nSIMPLE: convergence criteria\nTime = 100\nEnd\n")
@@ -60,7 +49,7 @@ def test_viscosity_in_each_spelling(case, text):
 @pytest.mark.parametrize("text", ["", "nu #eval{ 1/200 };", 'nu #calc "1/200";', "nu $unknown;"])
 def test_a_viscosity_that_is_not_stated_is_asked_for(case, text):
     settle(case, "constant/transportProperties", text)
-    with pytest.raises(InputError, match="give nu="):
+    with pytest.raises(InputError, match=r"(?i)give nu="):
         read(case)
 
 
@@ -99,8 +88,9 @@ def test_a_gas_gets_its_density_from_its_state(case):
     foam_field(case / "100/p", 101325.0 + FLOW.fields["p"], dimensions=PASCAL)
     assert read(case).nu == pytest.approx(1.8e-5 / 1.225, rel=1e-3)
     foam_field(case / "100/p", np.linspace(5e4, 2e5, 16), dimensions=PASCAL)
-    with pytest.raises(InputError, match="compressible"):
-        read(case)
+    np.testing.assert_allclose(
+        read(case).fields["rho"], 1.225 * np.linspace(5e4, 2e5, 16) / 101325, rtol=1e-3
+    )
 
 
 def test_times_are_numbers_and_can_be_chosen(case):
@@ -144,31 +134,6 @@ def test_a_hole_in_a_decomposed_case(tmp_path, lost, cause):
         read(tmp_path)
 
 
-def test_a_collated_case_is_told_to_be_reconstructed(case):
-    (case / "processors4/200").mkdir(parents=True)
-    with pytest.raises(InputError, match="reconstructPar"):
-        read(case)
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "kind"),
-    [
-        ("constant/transportProperties", "phases (water air);", "multiphase"),
-        ("constant/transportProperties", "transportModel BirdCarreau; nu 1;", "non-Newtonian"),
-        ("constant/MRFProperties", "fan { active yes; omega 10; }", "rotating"),
-        ("constant/SRFProperties", "SRFModel rpm;", "rotating"),
-        ("constant/dynamicMeshDict", "solidBodyMotionFunction rotatingMotion;", "rotating"),
-        ("constant/porosityProperties", "filter { type DarcyForchheimer; }", "porous"),
-        ("system/fvOptions", "filter { type explicitPorositySource; }", "porous"),
-        ("100/alpha.water", "", "multiphase"),
-    ],
-)
-def test_other_physics_is_refused(case, name, text, kind):
-    settle(case, name, text)
-    with pytest.raises(InputError, match=f"the flow is {kind}"):
-        read(case)
-
-
 def test_a_zone_that_is_switched_off_does_no_harm(case):
     settle(case, "constant/MRFProperties", "fan { active no; omega 10; }")
     assert_same(read(case), FLOW)
@@ -177,7 +142,7 @@ def test_a_zone_that_is_switched_off_does_no_harm(case):
 @pytest.mark.parametrize(
     ("name", "old", "new", "cause"),
     [
-        ("constant/polyMesh/boundary", b"type wall", b"type wedge", "axisymmetric"),
+        ("constant/polyMesh/boundary", b"type wall", b"type overset", "mesh is overset"),
         ("constant/polyMesh/faces", b"(\n4(", b"(\n4(99", "points that it does not have"),
         ("constant/polyMesh/owner", b"(\n0", b"(\n9999", "cells that it does not have"),
         ("100/p", b"\n0.", b"\nx.", "other than numbers"),
@@ -202,8 +167,7 @@ def test_an_export_inside_a_case_takes_its_physics_and_times(case):
     assert (flow.nu, flow.turbulence) == (FLOW.nu, "les")
 
 
-@pytest.mark.openfoam
-@pytest.mark.skipif(not openfoam.available(), reason="OpenFOAM is not installed")
+@needs_openfoam
 def test_what_openfoam_itself_writes(tmp_path):
     truth = meshes.smooth_flow(meshes.polyhedra(3))
     case = foam_case(tmp_path / "case", truth)

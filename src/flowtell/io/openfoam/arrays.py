@@ -1,6 +1,8 @@
 """The long lists in OpenFOAM's mesh and field files, ASCII or binary."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,26 +10,79 @@ import numpy as np
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.io.limits import check_claim
-from flowtell.io.openfoam.dictionary import contents, parse, word
+from flowtell.io.openfoam.dictionary import contents, parse
+from flowtell.io.openfoam.entries import Dictionary, UnevaluatedError, unit
 from flowtell.io.openfoam.text import END_OF_LIST, parse_numbers
 from flowtell.io.refusals import damaged
 
-_HEADER = re.compile(rb"FoamFile\s*\{(?:\"[^\"]*\"|[^}\"])*\}")
+_HEADER = re.compile(rb"FoamFile\s*\{(?:\"[^\"]*\"|\{[^{}]*\}|[^{}\"])*+\}")
 _GAP = rb"(?:\s|//[^\n]*|/\*.*?\*/)*+"
 _LIST = re.compile(_GAP + rb"(\d+)\s*([({]?)", re.DOTALL)
 _INTERNAL = re.compile(rb"(?:^|[;}])\s*internalField\s+(nonuniform\s+(?:List<\w+>)?)?", re.M)
-_DIMENSIONS = re.compile(rb"\bdimensions\s*\[\s*(-?\d+)\s")
+_TYPED_LIST = re.compile(rb"List<(\w+)>(?=\s*\d)")
+_DIMENSIONS = re.compile(rb"(?:^|[;}])\s*dimensions\s*(\[[^\]]*\])", re.M)
+_WIDTHS = {"label": 1, "scalar": 1, "sphericalTensor": 1, "vector": 3, "symmTensor": 6, "tensor": 9}
+_CELL_FIELDS = {f"vol{kind[0].upper()}{kind[1:]}Field": width for kind, width in _WIDTHS.items()}
+_HEAD_BYTES = 8000
+
+
+def field_header(path: Path) -> tuple[str | None, tuple[float, ...] | None] | None:
+    """A cell field's own name and its dimensions, from its first bytes. None for other files."""
+    head = contents(path, _HEAD_BYTES)
+    headers = [parse(text, path) for text in _HEADER.findall(head)]  # A collated file has two.
+    if not headers or headers[-1].section("FoamFile").word("class") not in _CELL_FIELDS:
+        return None
+    name, found = headers[-1].section("FoamFile").word("object"), _DIMENSIONS.search(head)
+    try:
+        return name, found and unit(found[1].decode("latin-1"))[1]
+    except UnevaluatedError:
+        return name, None
 
 
 class FoamFile:
     """A file that is read from its header on, one list after another."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self._data = path, contents(path)
-        found = _HEADER.search(self._data, 0, 20_000)
-        if found is None:
+    def __init__(
+        self, path: Path, data: bytes | None = None, header: Dictionary | None = None
+    ) -> None:
+        self.path, self._data, self._at = path, contents(path) if data is None else data, 0
+        if found := _HEADER.search(self._data, 0, 20_000):
+            header, self._at = parse(found[0], path).section("FoamFile"), found.end()
+        if header is None:
             raise damaged(path, "it has no FoamFile header" if self._data else "it is empty")
-        self._header, self._at = parse(found[0])["FoamFile"], found.end()
+        self._header = header
+
+    def shares(self) -> list["FoamFile"]:
+        """Each processor's file within a collated one. Any other file is its own only share."""
+        if self._header.word("class") != "decomposedBlockData":
+            return [self]
+        blocks: list[FoamFile] = []
+        while _LIST.match(self._data, self._at):
+            size, _ = self._open_list()
+            data, self._at = self._data[self._at : self._at + size], self._at + size + (size > 0)
+            if len(data) < size:
+                raise damaged(self.path, "it ends early")
+            blocks.append(FoamFile(self.path, data, blocks[0]._header if blocks else None))
+        if not blocks:
+            raise damaged(self.path, "it holds no processor's share")
+        return blocks
+
+    def entries(self) -> tuple[Dictionary, list[Callable[[], np.ndarray]]]:
+        """The rest of the file as a dictionary. `List<i>` in it stands for the i-th list."""
+        texts: list[bytes] = []
+        lists: list[Callable[[], np.ndarray]] = []
+        while found := _TYPED_LIST.search(self._data, self._at):
+            name = found[1].decode()
+            kind, width = "label" if name == "label" else "scalar", _WIDTHS.get(name, 1)
+            texts.append(self._data[self._at : found.start()] + b"List<%d> " % len(lists))
+            start = self._at = found.end()
+            count, bracket = self._open_list()
+            if self._is_binary and bracket == b"(" and name in (*_WIDTHS, "bool"):
+                self._at += count * width * (1 if name == "bool" else self._n_bytes(kind))
+            self._at = max(self._data.find(b";", self._at), self._at)
+            share = FoamFile(self.path, self._data[start : self._at], self._header)
+            lists.append(partial(share._only_list, kind, width))
+        return parse(b"".join([*texts, self._data[self._at :]]), self.path), lists
 
     def labels(self) -> Ints:
         """The next list of indices."""
@@ -39,7 +94,7 @@ class FoamFile:
 
     def faces(self) -> tuple[Ints, Ints]:
         """The file's faces, as (offsets, points)."""
-        if word(self._header, "class") == "faceCompactList":
+        if self._header.word("class") == "faceCompactList":
             return self.labels(), self.labels()
         count, _ = self._open_list()
         numbers = self._numbers(self._data.rfind(b")"), np.int32, mark_ends=True)
@@ -52,9 +107,9 @@ class FoamFile:
         return offsets, numbers[numbers != END_OF_LIST]
 
     def internal_field(self, n_cells: int) -> Floats:
-        """(n_cells,) or (n_cells, 3) values of a scalar or vector field."""
-        shape = (3,) if "Vector" in (word(self._header, "class") or "") else ()
-        width = 3 if shape else 1
+        """(n_cells,) values of a scalar field, or (n_cells, n_components) in OpenFOAM's order."""
+        width = _CELL_FIELDS.get(self._header.word("class") or "", 1)
+        shape = (width,) if width > 1 else ()
         found = _INTERNAL.search(self._data, self._at)
         if found is None or b"}" not in self._data[-2000:]:
             raise damaged(self.path, "it ends early")
@@ -70,9 +125,23 @@ class FoamFile:
             )
         return values
 
+    def boundary_field(self) -> tuple[Dictionary, list[Callable[[], np.ndarray]]]:
+        """The conditions on each patch, and their lists, as `entries` gives them."""
+        rest = self._data[max(self._data.rfind(b"boundaryField"), self._at) :]
+        entries, lists = FoamFile(self.path, rest, self._header).entries()
+        return entries.section("boundaryField"), lists
+
     @property
     def _is_binary(self) -> bool:
-        return word(self._header, "format") == "binary"
+        return self._header.word("format") == "binary"
+
+    def _n_bytes(self, kind: str) -> int:
+        stated = re.search(rf"{kind}=(32|64)", self._header.word("arch") or "")
+        return int(stated[1]) // 8 if stated else {"label": 4, "scalar": 8}[kind]
+
+    def _only_list(self, kind: str, width: int) -> np.ndarray:
+        self._at = 0
+        return self._list(kind, width, len(self._data))
 
     def _uniform(self, width: int) -> Floats:
         end = self._data.find(b";", self._at)
@@ -111,9 +180,7 @@ class FoamFile:
         return values
 
     def _binary(self, kind: str, size: int) -> np.ndarray:
-        arch = word(self._header, "arch") or ""
-        stated = re.search(rf"{kind}=(32|64)", arch)
-        n_bytes = int(stated[1]) // 8 if stated else {"label": 4, "scalar": 8}[kind]
+        arch, n_bytes = self._header.word("arch") or "", self._n_bytes(kind)
         start, end = self._at, self._at + size * n_bytes
         if self._data[end : end + 1] != b")":
             raise damaged(self.path, "a list does not end where its length says")
@@ -130,9 +197,3 @@ class FoamFile:
         if values is None:
             raise damaged(self.path, "a list is too long, or holds something other than numbers")
         return values
-
-
-def has_mass_unit(file: Path) -> bool | None:
-    """Whether a field's dimensions hold a mass, as Pa does; None unless they are powers."""
-    found = _DIMENSIONS.search(contents(file, 4000))
-    return None if found is None else found[1] != b"0"

@@ -4,117 +4,173 @@ A polyMesh already is faces between owners and neighbours, so it is read directl
 precision, with no marker file written into the case, and with every fault in view.
 """
 
+import re
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from flowtell.base.arrays import Floats, Ints
-from flowtell.base.errors import InputError
-from flowtell.flow.mesh import Mesh
-from flowtell.io.grids.planar import flatten_slab
-from flowtell.io.grids.stitching import check_faces, joined, stitch
-from flowtell.io.limits import check_cell_count
+from flowtell.base.arrays import Floats
+from flowtell.base.errors import InputError, listed
+from flowtell.flow.physics import Physics
 from flowtell.io.openfoam import layout
-from flowtell.io.openfoam.arrays import FoamFile, has_mass_unit
-from flowtell.io.openfoam.dictionary import contents, number, parse, word
-from flowtell.io.openfoam.layout import MESH_FILES, Part
-from flowtell.io.openfoam.physics import Settings
-from flowtell.io.refusals import damaged, unsupported_physics
-from flowtell.io.solution import Array, Solution
+from flowtell.io.openfoam.entries import matches
+from flowtell.io.openfoam.fields import Snapshot, kind_of_type
+from flowtell.io.openfoam.forces import Forces
+from flowtell.io.openfoam.history import History
+from flowtell.io.openfoam.layout import Layout, Part
+from flowtell.io.openfoam.mesh import PolyMesh, mesh_files
+from flowtell.io.openfoam.physics import declared
+from flowtell.io.openfoam.settings import Settings
+from flowtell.io.solution import Patch, Series, Solution, Statements, choose_time
 
-_UNIT_DECIDES = ("p", "pMean")
+_PRESSURE = re.compile(r"p($|Mean|_r?gh)")
+_MOST_CROSS_FLOW = 1e-3  # of the velocity, through the two sides of a 2D mesh
 
 
-def read_case(case: Path, time: float | None, *, nu_is_given: bool) -> Solution:
-    """The case at a time, or at its last."""
+def read_case(
+    case: Path, time: float | None, region: str | None = None, *, nu_is_given: bool = False
+) -> Solution:
+    """The case's fluid at a time, or at the last of its latest run."""
+    run = _Run(case, time)
+    reader = _Reader(run, _choose_region(run, region))
+    times = run.series(reader.settings)
+    solution = reader.at(run.time)
+    return replace(solution, series=Series(times, reader.at)) if len(times) > 1 else solution
+
+
+def with_settings(solution: Solution, case: Path) -> Solution:
+    """An export, with what the case that it lies in says of its physics."""
     settings = Settings(case)
-    stated = settings.statements(nu_is_given=nu_is_given)
-    parts = layout.parts(case, time)
-    meshes, seams = zip(*(_read_mesh(part, len(parts)) for part in parts), strict=True)
-    sizes = [mesh.n_cells for mesh in meshes]
-    check_cell_count(sum(sizes))
-    mesh, order = meshes[0], None
-    if len(parts) > 1:
-        cell_ids = _undecomposed_ids(parts, sizes)
-        mesh, _ = stitch(joined(meshes, cell_ids), np.concatenate(seams))
-        order = np.argsort(cell_ids)
-    del meshes
-    mesh, axes, _ = flatten_slab(mesh)
-
-    files = [part.field_files() for part in parts]
-
-    @cache
-    def load(name: str) -> Floats:
-        shares = []
-        for part, found, size in zip(parts, files, sizes, strict=True):
-            if name not in found:
-                raise InputError(f"{part.time / name} is missing. Copy it again.")
-            shares.append(FoamFile(found[name]).internal_field(size))
-        return shares[0] if order is None else np.concatenate(shares)[order]
-
-    arrays = {
-        name: Array(
-            partial(load, name), dynamic=has_mass_unit(file) if name in _UNIT_DECIDES else None
-        )
-        for found in files
-        for name, file in found.items()
+    types = settings.read(case / "constant/polyMesh/boundary")
+    patches = {
+        name: replace(patch, kind=patch.kind or kind_of_type(types.section(name).word("type")))
+        for name, patch in solution.patches.items()
     }
-    gas_constant = settings.gas_constant()
-    if gas_constant and "rho" not in arrays and {"p", "T"} <= arrays.keys():
-        arrays["rho"] = Array(lambda: load("p") / (gas_constant * load("T")))
-    info = {**stated.info, "time": float(parts[0].time.name)}
-    if info["time"] != max(layout.all_times(case)):
-        info.pop("converged", None)
-    return Solution(mesh, axes, arrays, replace(stated, info=info))
+    return declared(replace(solution, patches=patches), settings)[0]
 
 
-def _read_mesh(part: Part, n_parts: int) -> tuple[Mesh, np.ndarray]:
-    """The part's mesh, and which of its faces lie against another processor."""
-    files = {}
-    for name in MESH_FILES:
-        file = part.mesh_file(name)
-        if file is None:
-            raise InputError(
-                f"the mesh file {part.folder / 'constant/polyMesh' / name} is missing. "
-                "Copy it again, or run the mesher."
-            )
-        files[name] = file
-    owner = FoamFile(files["owner"]).labels()
-    inner = FoamFile(files["neighbour"]).labels()[: len(owner)]
-    neighbour = np.full(len(owner), -1, np.int32)
-    neighbour[: len(inner)] = inner
-    seams = _seams(files["boundary"], neighbour, n_parts)
-    offsets, face_points = FoamFile(files["faces"]).faces()
-    points = FoamFile(files["points"]).vectors()
-    mesh = Mesh(points, offsets.astype(np.int32, copy=False), face_points, owner, neighbour)
-    check_faces(mesh, files["faces"].parent)
-    return mesh, seams
+def settings_files(case: Path) -> list[Path]:
+    """The files that `with_settings` depends on."""
+    return [*Settings(case).all_files(), case / "constant/polyMesh/boundary"]
 
 
-def _seams(file: Path, neighbour: Ints, n_parts: int) -> np.ndarray:
-    seams, covered = np.zeros(len(neighbour), bool), 0
-    for name, patch in parse(contents(file)).items():
-        start, size = (
-            int(number({name: patch}, name, key) or 0) for key in ("startFace", "nFaces")
+def source_files(case: Path, time: float | str | None) -> list[Path]:
+    """The files that reading the case depends on. With no `time`, those of its whole series."""
+    run = _Run(case, None if time is None or isinstance(time, str) else time)
+    files = []
+    for region in run.velocities or [""]:
+        settings = Settings(case, region)
+        files += settings.all_files()
+        for each in {run.time, *(run.series(settings) if time in (None, "mean") else [])}:
+            for part in run.parts(each, region):
+                files += [*mesh_files(part), *run.history.current_files(part).values()]
+                files += (part.folder / "uniform").glob("*Properties*")
+    return files
+
+
+class _Run:
+    """The run of a case that is to be read, and its time."""
+
+    def __init__(self, case: Path, time: float | None) -> None:
+        self.case, self.layout, self.is_chosen = case, Layout(case), time is not None
+        if not self.layout.times:
+            raise InputError("the case has no time folder, so no solution. Run the solver first.")
+        self.history = History(self.layout, Settings(case))
+        self.time = (
+            self.history.last_time() if time is None else choose_time(self.layout.times, time)
         )
-        covered += size
-        if size and word(patch, "type") == "wedge":
-            raise unsupported_physics("axisymmetric", f"its patch {name} is a wedge")
-        if size and word(patch, "type") == "processor":
-            other = int(number(patch, "neighbProcNo") or 0)
-            if other >= n_parts:
-                raise layout.missing_processor(other)
-            seams[start : start + size] = True
-    if covered != np.count_nonzero(neighbour < 0):
-        raise damaged(file, "its patches do not cover the mesh's boundary")
-    return seams
+        self.velocities = self.fluids(self.time)
+
+    def fluids(self, time: float) -> dict[str, Path]:
+        return layout.velocity_files(self.history.newest_copy(time), time)
+
+    def parts(self, time: float, region: str) -> list[Part]:
+        return layout.complete_parts(self.history.newest_copy(time), time, region)
+
+    def series(self, settings: Settings) -> list[float]:
+        """The saved times of an unsteady run, as far back as its cells stay the same."""
+        if not settings.is_unsteady:
+            return []
+        part = self.parts(self.time, settings.region)[0]
+        times = [time for time in self.history.series(self.time) if time >= part.mesh_time]
+        return [time for time in times if settings.region in self.fluids(time)]
 
 
-def _undecomposed_ids(parts: list[Part], sizes: list[int]) -> Ints:
-    """Each cell's place before decomposition; processor order if the mesh was never whole."""
-    in_turn = np.arange(sum(sizes), dtype=np.int32)
-    files = [part.mesh_file("cellProcAddressing") for part in parts]
-    ids = np.concatenate([in_turn[:0], *(FoamFile(file).labels() for file in files if file)])
-    return ids if np.array_equal(np.sort(ids), in_turn) else in_turn
+class _Reader:
+    """One region's mesh, and its solution at any time on that mesh."""
+
+    def __init__(self, run: _Run, region: str) -> None:
+        self._run, self._region = run, region
+        self.settings = Settings(run.case, region, run.velocities.get(region))
+        parts = run.parts(run.time, region)
+        if not run.is_chosen:
+            run.history.check_mesh(parts[0])
+        self._mesh = PolyMesh(parts, partial(self._is_crossed, parts))
+        self._copies = {parts[0].store: self._mesh}
+
+    def at(self, time: float) -> Solution:
+        parts, flat = self._run.parts(time, self._region), self._mesh.flat
+        if parts[0].store not in self._copies:  # Only some times were reconstructed.
+            self._copies[parts[0].store] = self._mesh.copy_in(parts)
+        snapshot = self._snapshot(parts, self._copies[parts[0].store])
+        if self.settings.solves_pressure and not any(map(_PRESSURE.match, snapshot.arrays)):
+            raise InputError(f"{parts[0].folder / 'p'} is missing. Copy it again.")
+        is_moving = bool(self.settings.is_unsteady) and "meshPhi" in parts[0].field_files()
+        converged = self._run.history.converged(time)
+        stated = Statements(
+            info={"time": time, "region": self._region or None, "converged": converged},
+            physics=Physics(axis=flat.axis, other_forces=("moving mesh",) * is_moving),
+            relative_velocity=snapshot.is_relative,
+        )
+        cells = Solution(flat.mesh, flat.axes, snapshot.arrays, stated)
+        solution, forces = declared(cells, self.settings, snapshot)
+        patches = {}
+        for name, patch in snapshot.mesh.patches.items():
+            arrays = snapshot.on_patch(patch)
+            if forces.frames and "U" in arrays and not snapshot.is_relative:
+                turning = partial(self._patch_velocity, name, snapshot, forces)
+                arrays["U"] = replace(arrays["U"], load=turning)  # type: ignore[arg-type]
+            patches[name] = Patch(patch.faces, snapshot.kind(patch), arrays)
+        if len(self._mesh.axis_faces):
+            patches["axis" + "_" * ("axis" in patches)] = Patch(self._mesh.axis_faces, "symmetry")
+        return replace(solution, patches=patches)
+
+    def _snapshot(self, parts: list[Part], mesh: PolyMesh) -> Snapshot:
+        return Snapshot(parts, [self._run.history.current_files(part) for part in parts], mesh)
+
+    def _is_crossed(self, parts: list[Part], mesh: PolyMesh, normal: Floats) -> bool:
+        velocity = self._snapshot(parts, mesh).arrays.get("U")
+        values = velocity.load().reshape(-1, 3) if velocity else np.zeros(3)
+        return bool(np.linalg.norm(values @ normal) > _MOST_CROSS_FLOW * np.linalg.norm(values))
+
+    def _patch_velocity(self, name: str, snapshot: Snapshot, forces: Forces) -> Floats | None:
+        """A no-slip wall in a rotating zone turns with it, though its file has no values."""
+        patch, flat = snapshot.mesh.patches[name], self._mesh.flat
+        values = snapshot.patch_values("U", patch)
+        # From version 11, the Foundation has MRFnoSlip for that.
+        if values is None or snapshot.condition("U", patch) != "noSlip":
+            return values
+        if (self.settings.version or 0) >= 11:
+            return values
+        names = (name, *patch.entry.words("inGroups"))
+        places = flat.mesh.face_centers[patch.faces] @ flat.axes
+        for frame, fixed in zip(forces.frames, forces.fixed_patches, strict=True):
+            if not any(matches(pattern, each) for pattern in fixed for each in names):
+                zone = forces.zones[frame.zone].load() if frame.zone else np.ones(flat.mesh.n_cells)
+                inside = zone[flat.mesh.owner[patch.faces]] > 0
+                values[inside] = np.cross(frame.omega, places[inside] - frame.origin)
+        return values
+
+
+def _choose_region(run: _Run, region: str | None) -> str:
+    """The one region that has a velocity, or the one that is asked for."""
+    fluids = list(run.velocities) or [""]
+    if region in fluids or (region is None and len(fluids) == 1):
+        return region or fluids[0]
+    if fluids == [""]:
+        raise InputError("it has no regions to choose among. Leave out region= (--region).")
+    raise InputError(
+        f"its fluid regions are {listed(fluids)}. Choose one of them with region= (--region)."
+    )

@@ -1,130 +1,140 @@
-"""What an OpenFOAM case's settings and log say of its physics, in either fork's spelling."""
+"""What a case's settings say of a solution's physics, whether it is the case's own or an export."""
 
-from pathlib import Path
+import re
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from flowtell.flow import fields
 from flowtell.flow.flow import Turbulence
-from flowtell.io.formats import head, tail
-from flowtell.io.openfoam.dictionary import Dictionary, number, read_dictionary, word
-from flowtell.io.refusals import unsupported_physics
-from flowtell.io.solution import Statements
+from flowtell.flow.physics import Diffusivity
+from flowtell.io.openfoam.entries import Dictionary, UnevaluatedError, unless_unevaluated
+from flowtell.io.openfoam.fields import Snapshot
+from flowtell.io.openfoam.fluid import (
+    derived,
+    fractions,
+    mixed,
+    phase_densities,
+    phases,
+    read_fluid,
+)
+from flowtell.io.openfoam.forces import Forces
+from flowtell.io.openfoam.settings import Settings
+from flowtell.io.solution import Array, Solution
 
-_FILES = {
-    "control": ("system/controlDict",),
-    "fluid": (
-        "constant/transportProperties",
-        "constant/thermophysicalProperties",
-        "constant/physicalProperties",
-        "constant/phaseProperties",
-    ),
-    "turbulence": (
-        "constant/RASProperties",
-        "constant/LESProperties",
-        "constant/turbulenceProperties",
-        "constant/momentumTransport",
-    ),
-    "sources": ("constant/fvOptions", "system/fvOptions", "constant/fvModels"),
-    "rotation": ("constant/MRFProperties", "constant/SRFProperties"),
-    "porosity": ("constant/porosityProperties",),
-    "motion": ("constant/dynamicMeshDict",),
-}
-_OFF = ("no", "off", "false", "none", "0")
-_GAS_CONSTANT = 8314.46  # J / (kmol K)
+_WRITTEN_VISCOSITY = re.compile(r"(strainRateViscosityModel:|generali[sz]edNewtonian:)?nu")
 
 
-class Settings:
-    """A case's dictionaries. `files` lists all that was read."""
+def declared(
+    solution: Solution, settings: Settings, snapshot: Snapshot | None = None
+) -> tuple[Solution, Forces]:
+    """The solution with the case's statements, and the arrays that they need."""
+    arrays, stated = dict(solution.arrays), solution.stated
+    fluid = read_fluid(settings, arrays)
+    unevaluated, others = fluid.unevaluated, []
+    names = unless_unevaluated(phases, settings, arrays) or []
+    if any(f"U.{phase}" in arrays for phase in names):
+        others.append("slip between the phases")
+        arrays = _mixture_fields(settings, arrays) | arrays
 
-    def __init__(self, case: Path) -> None:
-        self.files: list[Path] = []
-        self._topics: dict[str, Dictionary] = {topic: {} for topic in _FILES}
-        for topic, names in _FILES.items():
-            for name in names:
-                self._topics[topic] |= read_dictionary(case / name, case, self.files)
-        control = self._topics["control"]
-        self._application = word(control, "application")
-        self._solver = word(control, "solver") or self._application
-        logs = [
-            case / name for name in (f"log.{self._application}", f"{self._application}.log", "log")
-        ]
-        self._log = next((log for log in logs if log.is_file()), None)
-        self.files += filter(None, [self._log])
+    viscosity = next(filter(_WRITTEN_VISCOSITY.fullmatch, arrays), None)
+    if viscosity and (fluid.law or fluid.unknown_viscosity) and not names:
+        arrays["nu"], fluid.law = arrays.pop(viscosity), None
+    elif fluid.unknown_viscosity and not {"mu", "thermo:mu"} & arrays.keys():
+        others.append(f"viscous stress ({fluid.unknown_viscosity})")
+    constants = {}
+    for name, dimensions in [("rho", fields.DENSITY), ("mu", fields.DYNAMIC_VISCOSITY)]:
+        value = getattr(fluid, name)
+        if callable(value):
+            arrays.setdefault(name, Array(value, dimensions=dimensions))
+        else:
+            constants[name] = value
 
-    def statements(self, *, nu_is_given: bool) -> Statements:
-        """The stated physics, once it is known to be of a kind that flowtell describes."""
-        self._refuse_other_physics()
-        fluid = self._topics["fluid"]
-        law = word(fluid, "transportModel") or word(fluid, "viscosityModel")
-        law = word(self._topics["turbulence"], "laminar", "viscosityModel") or law
-        if law not in (None, "Newtonian", "constant") and not nu_is_given:
-            raise unsupported_physics("non-Newtonian", f"its viscosity model is {law}")
-        turbulence, model = self._turbulence()
-        info: dict[str, Any] = {
-            "solver": f"OpenFOAM {self._solver or ''}".strip(),
-            "turbulence_model": model,
-            "converged": self._converged(),
-        }
-        return Statements(
-            nu=number(fluid, "nu"),
-            mu=number(fluid, "mixture", "transport", "mu"),
-            rho=number(fluid, "mixture", "equationOfState", "rho"),
-            turbulence=turbulence,
-            info={key: value for key, value in info.items() if value is not None},
-        )
-
-    def gas_constant(self) -> float | None:
-        """R in p = rho R T, if the fluid is a perfect gas."""
-        fluid = self._topics["fluid"]
-        weight = number(fluid, "mixture", "specie", "molWeight")
-        is_perfect = word(fluid, "thermoType", "equationOfState") == "perfectGas"
-        return _GAS_CONSTANT / weight if weight and is_perfect else None
-
-    def _turbulence(self) -> tuple[Turbulence | None, str | None]:
-        settings = self._topics["turbulence"]
-        kind = word(settings, "simulationType") or ("RAS" if "RASModel" in settings else "")
-        kind = kind.removesuffix("Model")
-        model = (
-            word(settings, kind, "model")
-            or word(settings, kind, f"{kind}Model")
-            or word(settings, f"{kind}Model")
-        )
-        if "laminar" in (kind, model) or self._solver == "icoFoam":
-            return "laminar", None
-        kinds: dict[str, Turbulence] = {"RAS": "rans", "LES": "les"}
-        return kinds.get(kind), model
-
-    def _converged(self) -> bool | None:
-        """Steady solvers log that they met their residual controls; silence proves nothing."""
-        if self._log is None:
-            return None
-        if b"solution converged in" in tail(self._log):
-            return True
-        return False if b"\nsimple: convergence criteria" in head(self._log).lower() else None
-
-    def _refuse_other_physics(self) -> None:
-        topics = self._topics
-        if "phases" in topics["fluid"]:
-            raise unsupported_physics("multiphase", "its properties list phases")
-        if "SRFModel" in topics["rotation"]:
-            raise unsupported_physics("rotating", "it has SRFProperties")
-        for name, zone in _active(topics["rotation"]).items():
-            if number(zone, "omega") != 0.0:
-                raise unsupported_physics("rotating", f"MRFProperties has the zone {name}")
-        for name in _active(topics["porosity"]):
-            raise unsupported_physics("porous", f"porosityProperties has the zone {name}")
-        for name, source in _active(topics["sources"]).items():
-            kind = word(source, "type") or ""
-            if "poros" in kind.lower():
-                raise unsupported_physics("porous", f"its source {name} is {kind}")
-            if kind.startswith(("MRF", "rotorDisk")):
-                raise unsupported_physics("rotating", f"its source {name} is {kind}")
-        if "rotatingmotion" in repr(topics["motion"]).lower():
-            raise unsupported_physics("rotating", "dynamicMeshDict turns its mesh")
-
-
-def _active(entries: Dictionary) -> dict[str, Dictionary]:
-    return {
-        name: entry
-        for name, entry in entries.items()
-        if isinstance(entry, dict) and name != "FoamFile" and word(entry, "active") not in _OFF
+    turbulence, model = None, None
+    try:
+        turbulence, model = _turbulence(settings, arrays)
+    except UnevaluatedError as error:
+        unevaluated["turbulence"] = str(error)
+    is_kinematic = fluid.rho is None and "rho" not in arrays
+    forces = Forces(settings, arrays, snapshot, 1.0 if is_kinematic else constants.get("rho"))
+    diffusivities = {"T": fluid.conduction} | _scalar_diffusivities(settings)
+    physics = replace(
+        stated.physics,
+        gravity=forces.gravity,
+        frames=tuple(forces.frames),
+        driving_forces=tuple(forces.driving),
+        other_forces=(*stated.physics.other_forces, *others, *forces.others),
+        diffusivities={name: law for name, law in diffusivities.items() if law and name in arrays},
+    )
+    info: dict[str, Any] = {
+        "solver": f"OpenFOAM {settings.solver}".strip(),
+        "turbulence_model": model,
+        "converged": settings.log and settings.log.converged,
     }
+    stated = replace(
+        stated,
+        nu=None if callable(fluid.nu) else fluid.nu,
+        mu=constants.get("mu"),
+        rho=constants.get("rho"),
+        viscosity_law=fluid.law,
+        turbulence=turbulence,
+        unsteady=settings.is_unsteady,
+        unevaluated=unevaluated,
+        physics=physics,
+        info={key: value for key, value in (info | stated.info).items() if value is not None},
+    )
+    return replace(solution, arrays=arrays | forces.zones, stated=stated), forces
+
+
+def _turbulence(
+    settings: Settings, arrays: Mapping[str, Array]
+) -> tuple[Turbulence | None, str | None]:
+    """The case's model, or else that of the first phase that is turbulent."""
+    found = settings.turbulence()
+    if found[0] is None:
+        each = [settings.turbulence(name[6:]) for name in arrays if name.startswith("alpha.")]
+        each = [model for model in each if model[0]]
+        return next((model for model in each if model[0] != "laminar"), (*each, found)[0])
+    return found
+
+
+def _mixture_fields(settings: Settings, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """The velocity and eddy viscosity of phases that each have their own, weighted by mass."""
+    densities = unless_unevaluated(phase_densities, settings, arrays) or {}
+    volumes = fractions(list(densities), arrays)
+    masses = [derived(np.multiply, *pair) for pair in zip(volumes, densities.values(), strict=True)]
+    total = mixed(volumes, list(densities.values()))
+    shares = [derived(np.divide, mass, total) for mass in masses]
+    found = {}
+    for name, dimensions in [("U", fields.SPEED), ("nut", fields.DIFFUSIVITY)]:
+        each = [arrays.get(f"{name}.{phase}") for phase in densities]
+        pairs = [(share, array.load) for share, array in zip(shares, each, strict=True) if array]
+        if pairs and (load := mixed(*map(list, zip(*pairs, strict=True)))):
+            found[name] = Array(load, dimensions=dimensions)
+    return found
+
+
+def _scalar_diffusivities(settings: Settings) -> dict[str, Diffusivity | None]:
+    """Those of the scalars that function objects carry along."""
+
+    def diffusivity(function: Dictionary) -> tuple[str, Diffusivity | None]:
+        name = function.word("field") or "s"
+        if "nut" in function or "phase" in function:
+            return name, None
+        if (constant := function.number("D")) is not None:
+            return name, Diffusivity(constant)
+        molecular, turbulent = (
+            next((function.required(key) for key in keys if key in function), 1.0)
+            for keys in (("alphaD", "alphal"), ("alphaDt", "alphat"))
+        )
+        # Without a turbulence model, OpenFOAM finds no viscosity.
+        return name, Diffusivity() if settings.is_bare else Diffusivity(0.0, molecular, turbulent)
+
+    functions = settings.control.section("functions") | settings.system("functions")
+    carried = [f for f in functions.values() if isinstance(f, Dictionary)]
+    found = (
+        unless_unevaluated(diffusivity, f) for f in carried if f.get("type") == ["scalarTransport"]
+    )
+    return dict(filter(None, found))

@@ -1,0 +1,262 @@
+"""A polyMesh, whole or decomposed, as one mesh with its patches and cell zones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from flowtell.base.arrays import Bools, Floats, Ints
+from flowtell.base.errors import InputError
+from flowtell.flow.mesh import Mesh
+from flowtell.io.grids.planar import Flattened, flatten
+from flowtell.io.grids.stitching import check_faces, joined, only_faces, stitch, take_lists
+from flowtell.io.limits import check_cell_count
+from flowtell.io.openfoam.arrays import FoamFile
+from flowtell.io.openfoam.entries import Dictionary
+from flowtell.io.openfoam.layout import Part, missing_processor
+from flowtell.io.refusals import damaged
+
+MESH_FILES = ("points", "faces", "owner", "neighbour", "boundary")
+OPTIONAL_FILES = ("cellProcAddressing", "cellZones")
+_UNNAMED = ("empty", "wedge", "processor")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One processor's faces of a patch, which start at `start` among all processors' faces."""
+
+    share: int
+    name: str
+    start: int
+    size: int
+
+
+@dataclass
+class MeshPatch:
+    """A patch of the whole mesh.
+
+    Attributes:
+        entry: Its dictionary in the `boundary` file.
+        faces: Those that are left in the final mesh.
+        rows: For each of `faces`, its place among the values of all `pieces` in turn.
+    """
+
+    entry: Dictionary
+    pieces: list[Piece] = field(default_factory=list)
+    faces: Ints = field(default_factory=lambda: np.empty(0, int))
+    rows: Ints = field(default_factory=lambda: np.empty(0, int))
+
+    @property
+    def type(self) -> str:
+        return self.entry.word("type") or ""
+
+    @property
+    def file_faces(self) -> Ints:
+        """Its faces among all processors' faces."""
+        ranges = (np.arange(piece.start, piece.start + piece.size) for piece in self.pieces)
+        return np.concatenate([np.empty(0, int), *ranges])
+
+
+class PolyMesh:
+    """The mesh of some parts, with its cells in their order before decomposition.
+
+    One that is a cell thick becomes 2D, unless its two sides are cyclic and `is_crossed` says that
+    the flow runs along their normal, as in a duct that is one cell long.
+
+    Attributes:
+        flat: The mesh, in as few dimensions as it has.
+        patches: Those that have faces on it.
+        axis_faces: A wedge's edges along its axis.
+        sizes: Each processor's number of cells.
+    """
+
+    def __init__(self, parts: list[Part], is_crossed: Callable[["PolyMesh", Floats], bool]) -> None:
+        self._parts = parts
+        meshes = [mesh for part in parts for mesh in _read_shares(part)]
+        self.sizes = [mesh.n_cells for mesh in meshes]
+        check_cell_count(sum(self.sizes))
+        patches = _list_patches(parts, meshes)
+        mesh, self._order = meshes[0], None
+        if len(meshes) > 1:
+            cell_ids = self._undecomposed_ids()
+            mesh, self._order = joined(meshes, cell_ids), np.argsort(cell_ids)
+        del meshes
+        mesh, file_faces = _closed(mesh, patches)
+        self._place(flatten(mesh), patches, file_faces)
+        lids = [p for name, p in patches.items() if p.pieces and name not in self.patches]
+        is_periodic = self.flat.mesh.dim == 2 and any("cyclic" in p.type for p in lids)
+        if is_periodic and not self.flat.axis and is_crossed(self, np.cross(*self.flat.axes)):
+            self._place(
+                Flattened(mesh, np.eye(3), np.arange(len(mesh.points))), patches, file_faces
+            )
+
+    def whole(self, shares: Sequence[Floats]) -> Floats:
+        """The processors' values of the cells, in the whole mesh's order."""
+        return shares[0] if self._order is None else np.concatenate(shares)[self._order]
+
+    def copy_in(self, parts: list[Part]) -> "PolyMesh":
+        """The same mesh as other parts store it, with its cells and faces in this one's order."""
+        mesh, other = self.flat.mesh, PolyMesh(parts, lambda *_: self.flat.mesh.dim == 3)
+        theirs, patches = other.flat.mesh, other.patches
+        if (theirs.n_cells, theirs.dim, patches.keys()) != (
+            mesh.n_cells,
+            mesh.dim,
+            self.patches.keys(),
+        ):
+            raise InputError(
+                f"the mesh in {parts[0].store.folder} is not that of the last time. "
+                'Delete the times of the earlier run, or give time="latest" (--time).'
+            )
+        if not np.allclose(theirs.centers, mesh.centers):
+            cells = KDTree(theirs.centers).query(mesh.centers)[1]
+            other._order = cells if other._order is None else other._order[cells]
+        for name, patch in patches.items():
+            faces = self.patches[name].faces
+            twins = KDTree(theirs.face_centers[patch.faces]).query(mesh.face_centers[faces])[1]
+            patches[name] = replace(patch, faces=faces, rows=patch.rows[twins])
+        other.flat = self.flat
+        return other
+
+    def zone(self, name: str) -> Floats | None:
+        """1 in the cells of a zone, and 0 elsewhere; None if the mesh has no such zone."""
+        files = _shares(self._parts, "cellZones")
+        marks, is_found = [np.zeros(size) for size in self.sizes], False
+        for file, mark in zip(files, marks, strict=False) if len(files) == len(marks) else ():
+            zones, lists = file.entries()
+            if words := zones.section(name).words("cellLabels"):
+                is_found = True
+                is_list = words[0].startswith("List<")
+                cells = lists[int(words[0][5:-1])]() if is_list else np.array(words[1:], int)
+                if len(cells) and not 0 <= cells.min() <= cells.max() < len(mark):
+                    raise damaged(file.path, f"its zone {name} has cells that the mesh does not")
+                mark[cells] = 1.0
+        return self.whole(marks) if is_found else None
+
+    def _place(
+        self, flat: Flattened, patches: dict[str, MeshPatch], file_faces: Ints | None
+    ) -> None:
+        """Find the patches' faces on a mesh. `file_faces` are those of the 3D mesh in the files."""
+        faces = flat.mesh.boundary
+        former = faces if flat.faces is None else flat.faces[faces]
+        self.flat, self.axis_faces, self.patches = flat, faces[former < 0], {}
+        faces, former = faces[former >= 0], former[former >= 0]
+        former = former if file_faces is None else file_faces[former]
+        order = np.argsort(former, kind="stable")
+        faces, former = faces[order], former[order]
+        for name, patch in patches.items():
+            places, rows, n_rows = [], [], 0
+            for piece in patch.pieces if patch.type not in _UNNAMED else ():
+                span = slice(*np.searchsorted(former, [piece.start, piece.start + piece.size]))
+                places.append(faces[span])
+                rows.append(former[span] - piece.start + n_rows)
+                n_rows += piece.size
+            if sum(map(len, places)):
+                placed = replace(patch, faces=np.concatenate(places), rows=np.concatenate(rows))
+                self.patches[name] = placed
+
+    def _undecomposed_ids(self) -> Ints:
+        """Each cell's place before decomposition; processor order if the mesh was never whole."""
+        in_turn = np.arange(sum(self.sizes), dtype=np.int32)
+        files = _shares(self._parts, "cellProcAddressing")
+        ids = np.concatenate([in_turn[:0], *(file.labels() for file in files)])
+        return ids if np.array_equal(np.sort(ids), in_turn) else in_turn
+
+
+def mesh_files(part: Part) -> list[Path]:
+    return list(filter(None, map(part.mesh_file, (*MESH_FILES, *OPTIONAL_FILES))))
+
+
+def _read_shares(part: Part) -> list[Mesh]:
+    files = {}
+    for name in MESH_FILES:
+        file = part.mesh_file(name)
+        if file is None:
+            folder = part.store.folder / "constant" / part.region / "polyMesh"
+            raise InputError(
+                f"the mesh file {folder / name} is missing. Copy it again, or run the mesher."
+            )
+        files[name] = file
+    owners = [share.labels() for share in FoamFile(files["owner"]).shares()]
+    inners = [share.labels() for share in FoamFile(files["neighbour"]).shares()]
+    faces = [share.faces() for share in FoamFile(files["faces"]).shares()]
+    points = [share.vectors() for share in FoamFile(files["points"]).shares()]
+    if {len(owners), len(inners), len(faces), len(points)} != {len(part.store.ranks) or 1}:
+        raise damaged(files["faces"].parent, "it lacks some processors' shares")
+    meshes = []
+    for owner, inner, (offsets, corners), xyz in zip(owners, inners, faces, points, strict=True):
+        neighbour = np.full(len(owner), -1, np.int32)
+        neighbour[: len(inner)] = inner[: len(owner)]
+        meshes.append(Mesh(xyz, offsets.astype(np.int32, copy=False), corners, owner, neighbour))
+        check_faces(meshes[-1], files["faces"].parent)
+    return meshes
+
+
+def _list_patches(parts: list[Part], meshes: list[Mesh]) -> dict[str, MeshPatch]:
+    patches: dict[str, MeshPatch] = {}
+    files, n_faces = _shares(parts, "boundary"), 0
+    if len(files) != len(meshes):
+        raise damaged(files[0].path, "it lacks some processors' shares")
+    for share, (file, mesh) in enumerate(zip(files, meshes, strict=True)):
+        covered = np.count_nonzero(mesh.neighbour >= 0)
+        for name, entry in file.entries()[0].sections().items():
+            start, size = (int(entry.number(key) or 0) for key in ("startFace", "nFaces"))
+            if size and start != covered:
+                break
+            covered += size
+            other = int(entry.number("neighbProcNo") or 0)
+            if size and entry.word("type") == "processor" and other >= len(meshes):
+                raise missing_processor(other)
+            # A cyclic patch whose other side went to another processor has its own name.
+            patch = patches.setdefault(entry.word("referPatch") or name, MeshPatch(entry))
+            patch.pieces += [Piece(share, name, n_faces + start, size)] * (size > 0)
+        if covered != len(mesh.owner):
+            raise damaged(file.path, "its patches do not cover the mesh's boundary")
+        n_faces += len(mesh.owner)
+    if any(patch.type == "overset" and patch.pieces for patch in patches.values()):
+        raise InputError(
+            "its mesh is overset, so its cells overlap and some lie inside bodies. "
+            "Map the solution onto one body-fitted mesh with mapFields."
+        )
+    return patches
+
+
+def _closed(mesh: Mesh, patches: dict[str, MeshPatch]) -> tuple[Mesh, Ints | None]:
+    """The mesh without the seams between processors, and with one of each of ACMI's twin faces.
+
+    Also gives the former index of each boundary face, unless all stay as they were.
+    """
+    is_seam, is_twin = np.zeros((2, len(mesh.owner)), bool)
+    for patch in patches.values():
+        if patch.type == "processor":
+            is_seam[patch.file_faces] = True
+        elif blockage := patches.get(patch.entry.word("nonOverlapPatch") or ""):
+            faces, walls = patch.file_faces, blockage.file_faces
+            across = patches.get(patch.entry.word("neighbourPatch") or "", patch).file_faces
+            if len(faces) == len(walls) > 0 and len(across):
+                is_twin[np.where(_faces_onto(mesh, faces, across), walls, faces)] = True
+    if is_twin.any():
+        mesh = only_faces(mesh, ~is_twin)
+    if is_seam.any():
+        mesh, _ = stitch(mesh, is_seam[~is_twin])
+    if len(mesh.owner) == len(is_seam):
+        return mesh, None
+    # `stitch` puts the seams last.
+    return mesh, np.concatenate([np.flatnonzero(~is_twin & ~is_seam), np.flatnonzero(is_seam)])
+
+
+def _shares(parts: list[Part], name: str) -> list[FoamFile]:
+    files = filter(None, (part.mesh_file(name) for part in parts))
+    return [share for file in files for share in FoamFile(file).shares()]
+
+
+def _faces_onto(mesh: Mesh, faces: Ints, others: Ints) -> Bools:
+    """Which faces have their centre within the bounds of the nearest of the others."""
+    offsets, corners = take_lists(mesh.face_offsets, mesh.face_points, others)
+    low, high = (f.reduceat(mesh.points[corners], offsets[:-1]) for f in (np.minimum, np.maximum))
+    centers = mesh.face_centers[faces]
+    _, nearest = KDTree(mesh.face_centers[others]).query(centers)
+    spans = (high - low)[nearest]
+    slack = 0.1 * np.median(spans, axis=1, keepdims=True)
+    return (np.abs(centers - (low + high)[nearest] / 2) <= spans / 2 + slack).all(axis=1)

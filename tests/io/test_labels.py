@@ -57,6 +57,27 @@ def test_a_workbook_is_read_from_the_sheet_that_names_the_cases(tmp_path):
     assert read_labels(tmp_path / "labels.xlsx", IDS).to_dict("list") == EXPECTED
 
 
+def test_two_sheets_that_name_the_cases_are_refused_until_one_is_chosen(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "labels.xlsx") as book:
+        for sheet, y in {"draft": ["a", "b"], "final": ["b", "a"]}.items():
+            pd.DataFrame({"run": ["u", "v"], "y": y}).to_excel(book, sheet_name=sheet)
+    with pytest.raises(InputError, match=r"'draft' and 'final'.*--sheet"):
+        read_labels(path, ["u", "v"])
+    with pytest.raises(InputError, match="no sheet 'last'"):
+        read_labels(path, ["u", "v"], sheet="last")
+    assert list(read_labels(path, ["u", "v"], sheet="final")["y"]) == ["b", "a"]
+
+
+@pytest.mark.parametrize("text", [",run,y\n1,2,b\n2,1,a\n", "run,file,y\n2,2.vtu,b\n1,1.vtu,a\n"])
+def test_unnamed_row_numbers_and_columns_that_agree_leave_no_doubt(tmp_path, text):
+    assert list(labels_of(tmp_path, text, ["1", "2"])["y"]) == ["a", "b"]
+
+
+def test_a_table_that_groups_thousands_in_one_column_does_so_in_all(tmp_path):
+    labels = labels_of(tmp_path, "case;re;x\na;12.000;1.234,5\n", ["a"])
+    assert list(labels.loc["a"]) == ["12000", "1234.5"]
+
+
 def test_a_row_without_labels_is_kept(tmp_path):
     labels = labels_of(tmp_path, "case,defect,angle\n0012\n2412,N/A,-\nRun é,-,1\n")
     assert labels.isna().to_numpy().tolist() == [[True, True], [True, True], [False, False]]
@@ -105,6 +126,10 @@ def test_a_column_decides_what_its_commas_mean(tmp_path, cells, expected):
         ("case,y,Y\na,1,2\n", ["a"], "two columns are named"),
         ("case,y\na,1,5\n", ["a"], "line 2 has '5' in a column without a name"),
         ('case,y\na,"1,234"\n', ["a"], "may be 1234 or 1.234"),
+        ('case,y\na,1.125\nb,"2,5"\n', ["a", "b"], "may be 1.125 or 1125"),
+        ("case;y;z\na;1.125;1,2\n", ["a"], "may be 1.125 or 1125"),
+        ("n,run,y\n1,2,a\n2,1,b\n3,33,c\n", ["1", "2", "3"], "'n' and 'run' both name"),
+        ("n,case,y\n1,3,a\n2,x,b\n3,y,c\n", ["1", "2", "3"], "'n' and 'case' both name"),
         ("case,y\n12,1\n", ["012", "0012"], "012 or 0012"),
     ],
 )
@@ -136,7 +161,12 @@ def test_labels_from_names(pattern):
 
 @pytest.mark.parametrize(
     ("pattern", "cause"),
-    [("run_{a}", "does not fit base"), ("run", "no label"), ("(?P<a>", "valid")],
+    [
+        ("run_{a}", "does not fit base"),
+        ("run", "no label"),
+        ("(?P<a>", "valid"),
+        ("{a}{b}", "may split run_1"),
+    ],
 )
 def test_a_bad_name_pattern_is_refused(pattern, cause):
     with pytest.raises(InputError, match=cause):

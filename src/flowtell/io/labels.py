@@ -15,6 +15,8 @@ from flowtell.io.tables.files import read_sheets
 from flowtell.io.tables.layout import BLANK, NO_NUMBER, case_table
 from flowtell.io.tables.numerals import readings, with_points
 
+_PIECE = re.compile(r"\{(\w+)(?::(\d+))?\}|.")
+
 
 def read_labels(
     path: str | Path,
@@ -47,42 +49,34 @@ def read_labels(
 
 
 def labels_from_names(case_ids: Iterable[str], pattern: str) -> pd.DataFrame:
-    """Labels that are part of the cases' names.
-
-    The pattern is a template for the whole name, such as `naca{camber:1}{position:1}{thickness}_*`
-    (a number after the colon counts characters, and `*` is anything), or a regular expression
-    with named groups, which may match anywhere in the name.
-    """
+    """Labels that are part of the cases' names, by a template or a regular expression."""
+    where = f"The name pattern {pattern!r}"
+    source = pattern if "(?P<" in pattern else f"^{_PIECE.sub(_as_regex, pattern)}$"
     try:
-        regex = re.compile(
-            pattern if "(?P<" in pattern else _template_regex(pattern), re.IGNORECASE
-        )
+        regex = re.compile(source, re.IGNORECASE)
     except re.error as error:
-        raise InputError(
-            f"The name pattern {pattern!r} is not valid: {error}. Correct it."
-        ) from None
+        raise InputError(f"{where} is not valid: {error}. Correct it.") from None
     if not regex.groupindex:
-        raise InputError(
-            f"The name pattern {pattern!r} has no label. Mark one as in run_{{angle}}."
-        )
+        raise InputError(f"{where} has no label. Mark one as in run_{{angle}}.")
     matches = {case: regex.search(case) for case in case_ids}
     if strangers := [case for case, match in matches.items() if match is None]:
-        raise InputError(
-            f"The name pattern {pattern!r} does not fit {listed(strangers)}. "
-            "Change the pattern, or leave those cases out."
-        )
+        raise InputError(f"{where} does not fit {listed(strangers)}. Change it, or leave them out.")
+    for case, match in matches.items() if source != pattern and "*" not in pattern else ():
+        other = re.search(source.replace(".+?)", ".+)"), case, re.IGNORECASE)
+        if match and other and match.groups() != other.groups():
+            raise InputError(
+                f"{where} may split {case} as {match.groups()} or as {other.groups()}. "
+                "Write a regular expression with named groups."
+            )
     table = pd.DataFrame([match.groupdict("") for match in matches.values() if match])
     return _tidy(table, ";").set_axis(pd.Index(list(matches), name="case"))
 
 
-def _template_regex(template: str) -> str:
-    pieces = []
-    for name, width, literal in re.findall(r"\{(\w+)(?::(\d+))?\}|(.)", template):
-        if name:
-            pieces.append(f"(?P<{name}>.{{{width}}})" if width else f"(?P<{name}>.+?)")
-        else:
-            pieces.append(".*?" if literal == "*" else re.escape(literal))
-    return f"^{''.join(pieces)}$"
+def _as_regex(piece: re.Match[str]) -> str:
+    name, width = piece.groups()
+    if name:
+        return f"(?P<{name}>.{{{width}}})" if width else f"(?P<{name}>.+?)"
+    return ".*?" if piece[0] == "*" else re.escape(piece[0])
 
 
 def _join(names: pd.Series, case_ids: list[str], lenient: bool) -> tuple[dict[str, int], list[str]]:

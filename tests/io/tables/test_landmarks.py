@@ -14,6 +14,8 @@ def landmarks_of(tmp_path, text):
     "text",
     [
         "case,landmark,x,y,z\n007,tip,0.5,1.125,-2\nlater,tip,0,0,0\n",
+        "case,landmark,x,y,z\n,,m,m,m\n007,tip,0.5,1.125,-2\nlater,tip,0,0,0\n",
+        "n,case,landmark,x [m],y [m],z [m]\n1,007,tip,0.5,1.125,-2\n2,later,tip,0,0,0\n",
         "Points\n\nPatient; Landmark; Z; X; Y\n7; Tip; -2; 0,5; 1,125\nlater; tip; 0; 0; 0\n",
     ],
 )

@@ -47,6 +47,13 @@ def test_the_only_landmarks_serve_the_only_case(table):
     assert list(landmarks_of(["scan.vtu"], table(["patient 8"]))["scan.vtu"]) == ["tip"]
 
 
+def test_conditions_whose_columns_disagree_need_the_case_column(tmp_path):
+    (table := tmp_path / "table.csv").write_text("ID,design,speed\n1,2,30\n2,1,40\n")
+    with pytest.raises(InputError, match="'ID' and 'design'"):
+        conditions_of(["1.vtu"], table)
+    assert conditions_of(["1.vtu"], table, case_column="design")["1.vtu"]["speed"] == "40"
+
+
 def test_two_rows_for_a_case_are_refused(table):
     with pytest.raises(InputError, match="several rows"):
         conditions_of(["a.vtu"], table(["a", "a"]))

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -21,23 +21,15 @@ class NoCaseNamed(InputError):
     """A table, sound or not, that is about other cases."""
 
 
-@dataclass(frozen=True)
-class _Column:
-    """A column that names cases, with the lines on which it names each."""
+class _Column(NamedTuple):
+    """A column that names cases. `fit` counts them; one that it names twice counts half."""
 
     sheet: Sheet
-    index: int
+    key: int
     lines: dict[str, list[int]]
+    fit: float
     header_line: int
-
-    @property
-    def header(self) -> str:
-        return self.sheet.rows.get(self.header_line, {}).get(self.index, "")
-
-    @property
-    def fit(self) -> float:
-        """The number of cases that it names, where one that it names twice counts half."""
-        return sum(1 / len(lines) for lines in self.lines.values())
+    header: str
 
 
 def case_table(sheets: list[Sheet], ids: list[str], name: str | None) -> tuple[pd.DataFrame, str]:
@@ -50,7 +42,7 @@ def case_table(sheets: list[Sheet], ids: list[str], name: str | None) -> tuple[p
             for i, cell in row.items() if len(row) > 1 or len(sheets) == 1 else ():
                 for case in means(cell):
                     named[i][case].append(line)
-        columns = [_Column(sheet, i, own, _header_line(sheet, i, own)) for i, own in named.items()]
+        columns = [_column(sheet, i, own) for i, own in named.items()]
         columns = [c for c in columns if not name or c.header.lower() == name.strip().lower()]
         # A text file's sheets are its separators, of which the first that fits best is right.
         found[sheet.name] = max(found.get(sheet.name, []), columns, key=_best_fit)
@@ -69,7 +61,7 @@ def case_table(sheets: list[Sheet], ids: list[str], name: str | None) -> tuple[p
             )
     if not column.header_line:
         raise InputError("it starts with a case, and has no header. Add one, such as `case,label`.")
-    return column.sheet.table(column.header_line, column.index, means), column.sheet.separator
+    return column.sheet.table(column.header_line, column.key, means), column.sheet.separator
 
 
 def _best_fit(columns: list[_Column]) -> float:
@@ -92,8 +84,8 @@ def _case_column(columns: list[_Column]) -> _Column:
     return best
 
 
-def _header_line(sheet: Sheet, key: int, lines: dict[str, list[int]]) -> int:
-    """The row above the cases that names most of their columns; of neighbours that tie, the top."""
+def _column(sheet: Sheet, key: int, lines: dict[str, list[int]]) -> _Column:
+    """Its header names most of the cases' columns; of neighbours that tie, it is the top one."""
     rows, cases = sheet.rows, [line for own in lines.values() for line in own]
     used, first = {i for line in cases for i in rows[line]} - {key}, min(cases)
     rank = {
@@ -104,4 +96,6 @@ def _header_line(sheet: Sheet, key: int, lines: dict[str, list[int]]) -> int:
         for line, row in rows.items()
         if line < first
     }
-    return max(rank, key=lambda n: (rank[n], rank.get(n - 1) != rank[n], n), default=0)
+    top = max(rank, key=lambda n: (rank[n], rank.get(n - 1) != rank[n], n), default=0)
+    fit = sum(1 / len(own) for own in lines.values())
+    return _Column(sheet, key, lines, fit, top, rows.get(top, {}).get(key, ""))

@@ -26,18 +26,20 @@ def with_points(table: pd.DataFrame, separator: str) -> pd.DataFrame:
     """Columns of numerals made plain. 1,234 and 1.234 are read only where all the signs agree."""
     found = {name: {cell: readings(cell) for cell in table[name].unique()} for name in table}
     marks = {name: {m for r in found[name].values() if len(r) == 1 for m in r} for name in table}
+    # Only a cell with both marks, such as 1.234,5, shows that the table groups its thousands.
+    sure = {m for own in found.values() for c in own if "." in c and "," in c for m in own[c]}
     dotted = {name for name in table if any("." in cell for cell in found[name])}
     table, everywhere = table.copy(), set().union(*marks.values())
     for name, own in marks.items():
-        if separator == "," and own == {","} and dotted and name not in dotted:
+        if separator == "," and own == {","} and dotted and name not in dotted and not sure:
             continue  # Among decimal points, "1,2" may as well be a list.
         plain = {}
         for cell, ways in found[name].items():
             if len(set(ways.values())) > 1:
                 usual = {"."} if "." in cell else {","} if separator == ";" else set()
-                fitting = own or everywhere | usual
+                fitting = own or sure or everywhere | usual
                 if "." in cell and separator in (",", ""):
-                    fitting = own if any({*c} >= {*".,"} for c in found[name]) else own | usual
+                    fitting = own | (sure or usual)
                 if len(fitting) != 1:
                     raise InputError(
                         f"line {table[name].eq(cell).idxmax()} has {cell!r} under {name!r}, which "

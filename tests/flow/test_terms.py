@@ -109,14 +109,15 @@ def test_the_files_k_wins_over_the_estimate():
 
 def test_a_laminar_flow_has_the_rans_columns_with_zero_turbulent_terms():
     terms = equation_terms(meshes.cylinder_flow())
-    assert list(terms) == term_names("rans", 2)
+    assert list(terms) == term_names(meshes.smooth_flow(meshes.polygons(3), "rans"))
     assert list(terms.columns[(terms == 0.0).all()]) == [
         "turbulent_diffusion_x",
         "turbulent_diffusion_y",
         "tke_gradient_x",
         "tke_gradient_y",
     ]
-    assert term_names("les", 3)[-4:] == ["laminar_diffusion_z", *(f"sgs_stress_{a}" for a in "xyz")]
+    eddies = meshes.smooth_flow(meshes.hexahedra(2), "les")
+    assert term_names(eddies)[-4:] == ["laminar_diffusion_z", *(f"sgs_stress_{a}" for a in "xyz")]
 
 
 def test_a_uniform_stream_has_no_terms_and_no_residual():

@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 from flowtell.base.errors import InputError
+from flowtell.flow.boundaries import NamedFaces
+from flowtell.flow.fields import FieldKind
+from flowtell.flow.physics import Physics, RotatingFrame
 from flowtell.io.reading import read
 from flowtell.io.sample import sample_info, save_sample
 from tests import meshes
@@ -114,3 +117,23 @@ def test_a_truncated_sample_is_refused(path):
     for load in (read, sample_info):
         with pytest.raises(InputError, match=r"a\.flow is truncated"):
             load(path)
+
+
+def test_fields_boundaries_and_physics_are_kept(path):
+    faces, zone = FLOW.mesh.boundary[::-2], np.arange(16.0) % 2
+    flow = replace(
+        FLOW,
+        nu=None,
+        fields=FLOW.fields | {"a/b": zone, "stress": np.arange(64.0).reshape(16, 2, 2)},
+        kinds={"a/b": FieldKind(role="geometry"), "stress": FieldKind((1, -1, -2, 0))},
+        physics=Physics(frames=(RotatingFrame((0, 0, 2), zone="a/b"),), other_forces=("a fan",)),
+        named_boundaries={"in": NamedFaces(faces, "inlet", {"p": 0.5 * faces})},
+    )
+    save_sample(flow, path)
+    back = read(path)
+    assert (back.nu, back.kinds, back.physics) == (None, flow.kinds, flow.physics)
+    np.testing.assert_equal(back.fields, flow.fields)
+    inlet = back.boundaries["in"]
+    np.testing.assert_equal(
+        (inlet.kind, inlet.faces, inlet.fields["p"]), ("inlet", faces, faces / 2)
+    )

@@ -23,9 +23,11 @@ _FEWEST_FACES = {2: 8, 3: 100}
 _SMOOTH, _FLAT = 0.75, 0.999  # Cosines between the normals of neighbours, and over a plane.
 _STILL = 0.02  # A speed, as a share of the flow's high ones.
 _CROSSING = 0.3  # The share of a cell's speed that crosses an open face.
-_UNSHEARED = 0.03  # How much the speed changes from a cell to a face that exerts no friction.
+_UNSHEARED = (0.98, 1.05)  # The speed on a face that exerts no friction, over its cell's.
 _UNIFORM = 0.2  # How far the velocity of a far field strays from its mean.
-_TRICKLE = 0.02  # An unnamed opening with less of the largest one's flow is noise on a wall.
+_DISTANT = 20  # Sizes of a body, across a domain whose whole outside may be its far field.
+_TRICKLE = 0.01  # An unnamed part with less of the flow, or of the area, is noise on a wall.
+_FED = 0.7  # The share of an opening's flow that the cells behind it must bring.
 # In this order, so that an "inlet_wall" is a wall.
 _NAMES: dict[BoundaryKind, str] = {
     "wall": "wall",
@@ -152,8 +154,13 @@ class _Evidence:
         still = _STILL * np.quantile(np.linalg.norm(velocity, axis=1), 0.9)
         self.outflow = across * self.areas
         self.is_open = np.abs(across) > np.maximum(_CROSSING * speeds, still)
-        change = np.abs(np.linalg.norm(self.velocity, axis=1) - speeds)
-        self.is_free = (change < _UNSHEARED * speeds) & ~_on_body(mesh)
+        kept = np.linalg.norm(self.velocity, axis=1) / np.maximum(speeds, np.finfo(float).tiny)
+        on_body, centers = _on_body(mesh), mesh.face_centers[mesh.boundary]
+        self.is_free = (_UNSHEARED[0] < kept) & (kept < _UNSHEARED[1]) & ~on_body
+        self.is_distant = ~on_body & (
+            on_body.any() and _size(centers) > _DISTANT * _size(centers[on_body])
+        )
+        self.arriving = _arriving(mesh, velocity, self.is_open * self.areas)
 
         self.touching = pairs = _touching(mesh).tocoo()
         is_smooth = (normals[pairs.row] * normals[pairs.col]).sum(axis=1) > _SMOOTH
@@ -185,24 +192,25 @@ class _Evidence:
         """These faces by kind; each inlet and outlet apart."""
         if not len(rows):
             return {}
-        sheets = np.unique(self.sheet[rows], return_inverse=True)[1]
+        sheets = np.unique(np.where(self.is_distant, -1, self.sheet)[rows], return_inverse=True)[1]
         is_far = (np.array(self.kinds(rows, sheets)) == "far field")[sheets]
         # An opening may lie flush in a wall. Neighbours outvote the noise of single faces.
         votes = np.sign(self.outflow) * self.is_open
         for _ in range(2):
             votes = (self.smooth @ votes) / np.maximum(self.smooth.sum(axis=1), 1)
         parts = _components(self.smooth, rows, np.where(is_far, 2, np.abs(votes[rows]) > 0.5))
-        kinds = np.array(self.kinds(rows, parts), "U9")[parts]
-        kinds[is_far] = "far field"
+        kinds = np.where(is_far, "far field", np.array(self.kinds(rows, parts))[parts])
 
-        openings = _components(self.touching, rows, kinds)
-        flows = np.abs(
-            np.bincount(openings, self.outflow[rows] * np.isin(kinds, ["inlet", "outlet"]))
+        groups = _components(self.touching, rows, kinds)
+        flows, areas, arriving = (
+            np.abs(np.bincount(groups, values[rows]))[groups]
+            for values in (self.outflow, self.areas, self.arriving)
         )
-        kinds[np.isin(kinds, ["inlet", "outlet"]) & (flows < _TRICKLE * flows.max())[openings]] = (
-            "wall"
-        )
-        groups = np.where(np.isin(kinds, ["inlet", "outlet"]), openings, -1)
+        is_opening = np.isin(kinds, ["inlet", "outlet"])
+        through = np.abs(self.outflow[self.is_open]).sum() / 2
+        kinds[is_opening & ((flows < _TRICKLE * through) | (arriving < _FED * flows))] = "wall"
+        kinds[~is_opening & (areas < _TRICKLE * self.areas.sum())] = "wall"
+        groups[~np.isin(kinds, ["inlet", "outlet"])] = -1
         return {
             kind: [rows[(kinds == kind) & (groups == g)] for g in np.unique(groups[kinds == kind])]
             for kind in _NAMES
@@ -220,6 +228,29 @@ def _components(pairs: sparse.coo_array, rows: Ints, labels: np.ndarray) -> Ints
     pairs.data = labels[pairs.row] == labels[pairs.col]
     pairs.eliminate_zeros()
     return connected_components(pairs, directed=False)[1]
+
+
+def _size(points: Floats) -> float:
+    return float(np.ptp(points, axis=0).max())
+
+
+def _arriving(mesh: Mesh, velocity: Floats, shares: Floats) -> Floats:
+    """What flows into each cell from the others, shared out among its boundary faces.
+
+    It vanishes where a jet only strikes a wall.
+    """
+    owners = mesh.owner[mesh.boundary]
+    is_outer = np.bincount(owners, minlength=mesh.n_cells) > 0
+    faces = np.flatnonzero(
+        (mesh.neighbour >= 0) & (is_outer[mesh.owner] | is_outer[mesh.neighbour])
+    )
+    sides = mesh.owner[faces], mesh.neighbour[faces]
+    fluxes = (
+        np.einsum("fd,fd->f", velocity[sides[0]] + velocity[sides[1]], mesh.face_areas[faces]) / 2
+    )
+    gained, lost = (np.bincount(cells, fluxes, mesh.n_cells) for cells in sides[::-1])
+    totals = np.bincount(owners, shares)[owners]
+    return (gained - lost)[owners] * shares / np.where(totals > 0.0, totals, 1.0)
 
 
 def _extrapolated(mesh: Mesh, velocity: Floats) -> Floats:

@@ -16,7 +16,7 @@ import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.fields import NUMBER, FieldKind
-from flowtell.flow.flow import Flow, Turbulence
+from flowtell.flow.flow import Flow
 from flowtell.flow.forces import Forces, blocks
 
 if TYPE_CHECKING:
@@ -75,10 +75,8 @@ def equation_terms(flow: Flow) -> "pd.DataFrame":
     return table.assign(**scalar_terms(flow))
 
 
-def equation(flow: Flow | Turbulence) -> tuple[str, ...]:
+def equation(flow: Flow) -> tuple[str, ...]:
     """The terms of a flow's equation. A laminar flow has those of RANS, the last two being zero."""
-    if isinstance(flow, str):
-        return (*list(TERMS)[:3], "sgs_stress") if flow == "les" else tuple(TERMS)[:5]
     if flow.terms is not None and flow.carried is not None:
         return flow.carried
     if flow.physics.extent != "volume":
@@ -86,10 +84,9 @@ def equation(flow: Flow | Turbulence) -> tuple[str, ...]:
     return tuple(name for name, term in TERMS.items() if term.applies(flow))
 
 
-def term_names(flow: Flow | Turbulence, dim: int = 0) -> list[str]:
+def term_names(flow: Flow) -> list[str]:
     """The names of the columns of `term_values`."""
-    dim = flow.dim if isinstance(flow, Flow) else dim
-    return [f"{term}_{axis}" for term in equation(flow) for axis in "xyz"[:dim]]
+    return [f"{term}_{axis}" for term in equation(flow) for axis in "xyz"[: flow.dim]]
 
 
 def with_terms(flow: Flow) -> Flow:

@@ -99,16 +99,19 @@ def write_dictionary(path: Path, entries: Mapping[str, Any]) -> None:
 
 
 def write_field(
-    path: Path, values: float | Sequence[float] | Floats, boundary: Mapping[str, Any]
+    path: Path,
+    values: float | Sequence[float] | Floats,
+    boundary: Mapping[str, Any],
+    dimensions: str | None = None,
 ) -> None:
     """Write the cell field that `path` names, from one value or an array with a row per cell."""
-    vector = path.name == "U"
     entries = {
-        "dimensions": DIMENSIONS[path.name],
+        "dimensions": dimensions or DIMENSIONS[path.name],
         "internalField": values if isinstance(values, np.ndarray) else uniform(values),
         "boundaryField": boundary,
     }
-    _write(path, "volVectorField" if vector else "volScalarField", _entries(entries))
+    kind = "volVectorField" if path.name.startswith("U") else "volScalarField"
+    _write(path, kind, _entries(entries))
 
 
 def uniform(value: float | Sequence[float]) -> str:

@@ -162,8 +162,6 @@ def is_dynamic(found: Found, quantity: str) -> bool | None:
         return array.dimensions[0] != 0
     if quantity != "p":
         return quantity in ("mu", "mut")
-    if array.dynamic is not None:
-        return array.dynamic
     return _is_named(found, KNOWN["p"][1:] + _FURTHER["p"]) or None
 
 

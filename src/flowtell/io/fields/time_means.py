@@ -14,7 +14,7 @@ from flowtell.io.fields.units import fluctuation_size
 
 _PROBES = 1000
 _FEWEST_TIMES = 2
-# The change over the last half of the times used, as a share of the velocity, that is no drift.
+# The change over the times used, as a share of the velocity, that is no drift.
 _STILL = 0.01
 
 
@@ -128,17 +128,17 @@ def time_mean(last: Flow, times: Sequence[float], at: Callable[[float], Flow]) -
 def start_up(history: Floats) -> tuple[int, bool]:
     """How many rows of (n_times, n_probes) values are the start-up, and whether that ended.
 
-    It is White's marginal standard error rule (MSER), which drops as many of the first half as
-    make the mean of the rest most certain. It is applied to the values and to their fluctuations'
-    energy, which shows a quiet start. If it drops the whole half, it is applied again to the rest.
+    It is White's marginal standard error rule (MSER), which drops as many as make the mean of the
+    rest most certain, here up to three quarters. It is applied to the values and to their
+    fluctuations' size, which shows a quiet start. If it drops all that it may, it is applied again.
     """
     first = 0
     while len(rest := history[first:]) > _FEWEST_TIMES:
-        half = len(rest) // 2
-        energy = ((rest - rest[half:].mean(axis=0)) ** 2).sum(axis=1, keepdims=True)
-        dropped = max(_least_error(rest, half), _least_error(np.sqrt(energy), half))
+        most = min(3 * len(rest) // 4, len(rest) - _FEWEST_TIMES)
+        sizes = np.linalg.norm(rest - rest[most:].mean(axis=0), axis=1, keepdims=True)
+        dropped = max(_least_error(rest, most), _least_error(sizes, most))
         first += dropped
-        if dropped < half:
+        if dropped < most:
             return first, True
     change = np.linalg.norm(history[-1] - history[first])
     return first, bool(change <= _STILL * np.linalg.norm(history[-1]))

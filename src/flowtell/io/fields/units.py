@@ -51,7 +51,7 @@ def to_flow(solution: Solution, source: str, options: ReadOptions, means: Sequen
     found = names.identify(solution.arrays, options.fields or {}, means, further=is_full)
     for option, reason in solution.stated.unevaluated.items():
         if getattr(options, option) is None:
-            raise InputError(f"{reason}. Give {option}= (--{option}).")
+            raise InputError(f"{reason}: give {option}= (--{option}).")
     solution = properties.in_one_system(solution, found, options)
     stated, mesh = solution.stated, solution.mesh
     cells: Loader = lambda name: solution.arrays[name].load()  # noqa: E731

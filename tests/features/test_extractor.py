@@ -66,3 +66,9 @@ def test_a_misspelt_name_is_refused_with_the_known_ones():
         settled(Experiment(regions="patch"), SETTINGS)
     with pytest.raises(flowtell.InputError, match=r"named 'Temp'.* T, alpha.dye"):
         features(heated("0012"), heated("0012"), regions="expert", quantities="Temp")
+
+
+def test_a_flow_without_pressure_has_the_other_hand_crafted_features():
+    flow = flowtell.read(airfoil())
+    flow = replace(flow, fields={name: flow.fields[name] for name in ("U", "nut")})
+    assert list(features(flow, flow, regions="expert", quantities="hand_crafted")) == ["nose.speed"]

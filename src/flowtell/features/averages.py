@@ -63,10 +63,11 @@ def average(
     sums |= {"centroid": weights @ centers}
 
     groups = {name: _components(name, values, dim) for name, values in sums.items()}
-    groups["volume"] = ("volume",)
+    # The default hand-crafted quantities serve a flow that lacks one of them.
+    groups = {"speed": (), "p": (), **groups} | {"volume": ("volume",)}
     return Averages(
         regions.names,
-        tuple(chain(*groups.values())),
+        tuple(chain(*map(groups.__getitem__, [*sums, "volume"]))),
         np.column_stack([np.column_stack([*sums.values()]) / volumes[:, None], volumes]),
         {name: tuple(chain(*map(groups.__getitem__, own))) for name, own in sets.items()} | groups,
     )

@@ -64,11 +64,14 @@ class Convergence:
 
     @classmethod
     def of(cls, survey: Survey) -> "Convergence":
-        residuals = np.array([facts["residual"] for facts in survey.values()])
+        stopped = np.mean([facts["converged"] is False for facts in survey.values()])
+        # The residual is zero where the balance cannot be checked.
+        residuals = np.array([facts["residual"] for facts in survey.values() if facts["residual"]])
+        if not len(residuals):
+            return cls(expected=bool(stopped < 0.5))
         median = np.median(residuals)
         deviation = 1.4826 * np.median(np.abs(residuals - median))
         limit = max(_RESIDUAL_FACTOR * median, median + _RESIDUAL_DEVIATIONS * deviation)
-        stopped = np.mean([facts["converged"] is False for facts in survey.values()])
         return cls(float(median), float(limit), bool(stopped < 0.5))
 
     def fault(self, facts: Mapping[str, Any]) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from flowtell.simulation import openfoam
+from tests.commands.studies import succeed
 from tests.projects import ROOT
 from tests.test_docs import blocks
 
@@ -36,6 +37,16 @@ def test_the_tutorial_s_commands_run_on_fewer_cases(tmp_path, monkeypatch):
     assert "13 cases scored, 0 unconverged" in printed
     assert re.search(r"new/a +floor", printed)
     assert re.search(r"new/b +ceiling", printed)
+
+    step = runpy.run_path(str(ROOT / "examples/step.py"))
+    step["SETTINGS"]["system/controlDict"] |= {"endTime": 12, "writeInterval": 12}
+    step["solve"](early := tmp_path / "early", "floor", position=42.5, height=6.5, speed=0.1)
+    predict = ("predict", tmp_path / "ribs/data/06_models/ribs", early, "--condition", "speed=0.1")
+    assert "ordinary" not in succeed(*predict)
+    # Without its log, only its residual tells.
+    for log in early.glob("log*"):
+        log.unlink()
+    assert "momentum residual" in succeed(*predict)
 
     monkeypatch.chdir(tmp_path / "ribs")
     Path("example.py").write_text(*blocks(ROOT / "docs/commands.md", "python"))

@@ -34,6 +34,7 @@ from flowtell.study.screening import require_balanced
 
 _KINDS = ("class", "code", "real")
 _FOLDS = 5
+_HAND_CRAFTED = {"speed": "velocity", "p": "pressure"}
 _REMEDIES = {
     "velocity": "If they do, name it: --field U=ARRAY",
     "pressure": "If they do, name it: --field p=ARRAY",
@@ -99,7 +100,7 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     }
     paths = find_cases(str(request.cases))
     where = validated(CaseSettings, files, "The options")
-    table, left_out = read_table(where, list(paths))[0], list[str]()
+    table, _ = read_table(where, list(paths))
 
     group = request.group and _column(request.group, table)
     conditions = [_column(name, table) for name in request.conditions]
@@ -109,8 +110,9 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     # Dimensionless terms hide their scales, which the model may still need.
     conditions += [scale for scale in (speed, length) if isinstance(scale, str)]
     conditions = list(dict.fromkeys(conditions))
-    targets = _targets(request, table, group, conditions, left_out)
+    targets, unfit = _targets(request, table, group, conditions)
     group = group or _group(request, table, list(targets), conditions)
+    left_out = [f"the column {name}: {cause}" for name, cause in unfit.items() if name != group]
     given = [_case(name, table) for name in request.references]
     table = table[table[list(targets)].notna().any(axis=1) | table.index.isin(given)].copy()
     if group:
@@ -138,6 +140,8 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     geometry = choose_reference(sources, groups, given, preview, fields)
     features = {
         "fields": fields,
+        "hand_crafted": [q for q, of in _HAND_CRAFTED.items() if of not in preview.lacking]
+        or fields,
         "morph": geometry.morph_refusal is None,
         "regions": _regions(geometry),
     }
@@ -167,9 +171,11 @@ def _study_name(folder: Path) -> str:
 
 
 def _targets(
-    request: Request, table: pd.DataFrame, group: Any, conditions: list[str], left_out: list[str]
-) -> dict[str, str | None]:
+    request: Request, table: pd.DataFrame, group: Any, conditions: list[str]
+) -> tuple[dict[str, str | None], dict[str, str]]:
+    """Each target's kind, and why each other column is none."""
     targets: dict[str, str | None] = {}
+    unfit = {}
     for text in request.targets:
         name, colon, kind = text.rpartition(":")
         if not colon or text in table:
@@ -184,15 +190,16 @@ def _targets(
     rest = table.drop(columns=[*inputs, group], errors="ignore")
     for column in [] if request.targets else rest:
         if cause := _why_no_target(rest[column], rest.drop(columns=column), inputs):
-            left_out.append(f"the column {column}: {cause}")
+            unfit[column] = cause
         else:
             targets[column] = infer_kind(table[column], table)
     if not targets:
+        causes = "; ".join(f"{name}: {cause}" for name, cause in unfit.items())
         raise InputError(
             f"{request.labels or request.label_pattern}: no column can be a target "
-            f"({'; '.join(left_out) or 'there are none'}). Add one, or name one with --target."
+            f"({causes or 'there are none'}). Add one, or name one with --target."
         )
-    return targets
+    return targets, unfit
 
 
 def _why_no_target(column: pd.Series, others: pd.DataFrame, inputs: pd.DataFrame) -> str:
@@ -223,7 +230,13 @@ def _fields(
     request: Request, preview: Preview, targets: list[str], left_out: list[str]
 ) -> list[str]:
     if request.extra_fields:
-        return [name for name in dict.fromkeys(request.extra_fields) if name.lower() != "none"]
+        names = [name for name in dict.fromkeys(request.extra_fields) if name.lower() != "none"]
+        if absent := [name for name in names if name not in preview.held]:
+            raise InputError(
+                f"--extra-field {absent[0]}: the cases do not all have it. They have "
+                f"{quoted(preview.held, 30)}."
+            )
+        return names
     leaked = named_like(preview.fields, targets)
     left_out += [f"the field {name}: it is named like a target" for name in leaked]
     return [name for name in preview.fields if name not in leaked]

@@ -14,6 +14,7 @@ from flowtell.features.preparation import Frame, PreparedFlow, physical_fields
 from flowtell.features.settings import FeatureSettings
 from flowtell.flow.boundaries import find_walls
 from flowtell.flow.flow import Flow
+from flowtell.flow.terms import equation
 from flowtell.io.reading import read
 from flowtell.morphing.curves.outline import find_body
 from flowtell.study.groups.shapes import shape_facts
@@ -35,12 +36,13 @@ class Preview:
     Attributes:
         ranked: Those of the commonest kind, from the nearest to their median outwards.
         survey: Their `survey_facts`.
-        fields: The physical fields that they all have.
+        held, fields: The fields that they all have, and the physical ones among those.
         lacking: What they lack of velocity, pressure and viscosity.
     """
 
     ranked: list[str]
     survey: dict[str, dict[str, Any]]
+    held: list[str]
     fields: list[str]
     lacking: list[str]
 
@@ -74,7 +76,11 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
             errors.append(error)
             continue
         survey[name], traits[name] = survey_facts(case), _traits(case.flow)
-        has = {"velocity": "U" in flow.fields, "pressure": "p" in flow.fields, "viscosity": flow.nu}
+        has = {
+            "velocity": "U" in flow.fields,
+            "pressure": "p" in flow.fields,
+            "viscosity": flow.nu or not equation(flow),
+        }
         kinds[name] = (flow.dim, flow.turbulence, tuple(what for what in has if not has[what]))
         held[name] = set(flow.fields)
         solved += physical_fields(flow)
@@ -84,13 +90,15 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
         raise errors[0]
     commonest = max(kinds.values(), key=list(kinds.values()).count)
     alike = [name for name in survey if kinds[name] == commonest]
+    common = set.intersection(*(held[name] for name in alike))
     table = np.array([traits[name] for name in alike])
     distances = np.abs(table - np.median(table, axis=0))
     distances /= np.maximum(np.median(distances, axis=0), 1e-3 * np.abs(table).max(axis=0) + 1e-300)
     return Preview(
         [alike[i] for i in np.argsort(distances.sum(axis=1), kind="stable")],
         survey,
-        [field for field in dict.fromkeys(solved) if all(field in held[name] for name in alike)],
+        sorted(common),
+        [field for field in dict.fromkeys(solved) if field in common],
         list(commonest[2]),
     )
 

@@ -17,6 +17,7 @@ from pathlib import Path
 import click
 import numpy as np
 import pyvista
+from scipy.spatial import KDTree
 
 from benchmarks import tutorial_runs
 from flowtell.base.errors import InputError
@@ -61,6 +62,8 @@ def compare_with_vtk(case, flow):
     solution = read_case(case, flow.info["time"], flow.info.get("region"))
     blocks = _read_with_vtk(case, flow.info["time"], flow.info.get("region"))
     grid, wrong = blocks["internalMesh"], []
+    if "overlap" in solution.patches:
+        grid = grid.extract_cells(_cells_kept(grid, solution))
     if grid.n_cells != flow.mesh.n_cells:
         return ["the number of cells"]
     # VTK's centres are not centroids, so each need only lie within its cell.
@@ -69,7 +72,10 @@ def compare_with_vtk(case, flow):
     low, high = (
         f.reduceat(flow.mesh.points[points], offsets[:-1]) for f in (np.minimum, np.maximum)
     )
-    if (np.abs(centers - (low + high) / 2) > 0.6 * (high - low) + 1e-6 * np.abs(high)).any():
+    astray = (np.abs(centers - (low + high) / 2) > 0.6 * (high - low) + 1e-6 * np.abs(high)).any(1)
+    if b"cyclic" in b"".join(file.read_bytes() for file in case.glob("*/polyMesh/boundary")):
+        astray[flow.mesh.owner[flow.mesh.boundary]] = False  # VTK garbles cells with twin faces.
+    if astray.any():
         wrong.append("the cells' places")
     theirs = {name: np.asarray(values) for name, values in grid.cell_data.items()}
     wrong += [
@@ -90,16 +96,27 @@ def compare_with_vtk(case, flow):
         wrong += ["the density"] * (not _agree(flow.fields["rho"], theirs["rho"]))
     for name, patch in solution.patches.items():
         surface = blocks["boundary"][name] if name in blocks["boundary"].keys() else None  # noqa: SIM118
-        if surface is None or "ACMI" in name:
+        # We drop a patch's faces on the sides of a 2D mesh, on overlaps and on their twins.
+        if surface is None or not patch.arrays or surface.n_cells > len(patch.faces):
             continue
-        if surface.n_cells != len(patch.faces) and not flow.physics.axis:
+        if surface.n_cells < len(patch.faces):
             wrong.append(f"the faces of {name}")
             continue
         for field, array in patch.arrays.items():
             values = array.load() if field in surface.cell_data else None
-            if values is not None and len(values) == surface.n_cells and not flow.physics.frames:
+            if values is not None and not flow.physics.frames:
                 wrong += [f"{field} on {name}"] * (not _agree(values, surface.cell_data[field]))
     return wrong
+
+
+def _cells_kept(grid, solution):
+    """VTK's cell of the same overset zone that lies nearest to each of ours."""
+    zones = (
+        1e3 * grid.length * np.asarray(grid["zoneID"]),
+        1e3 * grid.length * solution.arrays["zoneID"].load(),
+    )
+    theirs = np.column_stack([grid.cell_centers().points @ solution.axes.T, zones[0]])
+    return KDTree(theirs).query(np.column_stack([solution.mesh.centers, zones[1]]))[1]
 
 
 def _read_with_vtk(case, time, region):

@@ -11,8 +11,8 @@ from flowtell.base.errors import InputError, listed
 from flowtell.io import formats
 from flowtell.io.formats import FORMATS, OPENFOAM_MARKERS, companions, stem_of, suffix_of
 from flowtell.io.limits import MAX_CASES
+from flowtell.io.openfoam import case as foam
 from flowtell.io.openfoam import layout
-from flowtell.io.openfoam.physics import Settings
 from flowtell.io.refusals import naming
 from flowtell.io.solution import choose_time
 
@@ -54,12 +54,9 @@ def source_files(path: str | Path, time: float | None = None) -> list[Path]:
     with naming(solution):
         if solution.is_file():
             case = enclosing_case(solution)
-            files = [solution, *companions(solution), *(Settings(case).files if case else [])]
+            files = [solution, *companions(solution), *(foam.settings_files(case) if case else [])]
         else:
-            files = Settings(solution).files
-            for part in layout.parts(solution, time):
-                mesh = map(part.mesh_file, (*layout.MESH_FILES, "cellProcAddressing"))
-                files += [*filter(None, mesh), *part.field_files().values()]
+            files = foam.source_files(solution, time)
     return sorted({file for file in files if file.is_file()})
 
 
@@ -151,8 +148,7 @@ def _without_companions(paths: list[Path]) -> list[Path]:
 
 def _solution_inside(folder: Path, time: float | None) -> Path:
     is_case = layout.is_case(folder)
-    has_mesh = any((folder / part / "constant/polyMesh").is_dir() for part in ("", "processor0"))
-    if has_mesh and (time == 0 or any(layout.all_times(folder))):
+    if layout.is_solved(folder, time):
         return folder
     candidates = _candidates(folder / "VTK" if is_case else folder)
     if candidates:

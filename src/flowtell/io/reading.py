@@ -66,7 +66,7 @@ def read(
         found = find_solution(source, moment)
         if found.is_file() and suffix_of(found) == sample.SUFFIX:
             return _read_sample(found, options)
-        solution = readers.read_solution(found, moment, nu_is_given=nu is not None)
+        solution = readers.read_solution(found, moment, region=options.region)
         flow = _interpreted(solution, source, options, is_case=found.is_dir())
     kind_of_file = "OpenFOAM" if found.is_dir() else FORMATS[suffix_of(found)]
     return replace(flow, info={"format": kind_of_file, **flow.info})

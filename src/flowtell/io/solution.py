@@ -25,14 +25,12 @@ class Array:
         load: Reads the values, a row per cell or face. Most arrays are never asked for. A tensor
             is (n, 3, 3), nine components by rows, or six in VTK's order: xx, yy, zz, xy, yz, xz.
         at_points: Whether the file holds them at points.
-        dynamic: Whether the file says that the unit holds a density; None if it is silent.
         dimensions: If the file states them.
         role: If the reader knows it better than the name tells, as for a zone's marker.
     """
 
     load: Callable[[], Floats]
     at_points: bool = False
-    dynamic: bool | None = None
     dimensions: Dimensions | None = None
     role: Role | None = None
 

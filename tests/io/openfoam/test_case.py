@@ -49,7 +49,7 @@ def test_viscosity_in_each_spelling(case, text):
 @pytest.mark.parametrize("text", ["", "nu #eval{ 1/200 };", 'nu #calc "1/200";', "nu $unknown;"])
 def test_a_viscosity_that_is_not_stated_is_asked_for(case, text):
     settle(case, "constant/transportProperties", text)
-    with pytest.raises(InputError, match=r"(?i)give nu="):
+    with pytest.raises(InputError, match="give nu="):
         read(case)
 
 

@@ -82,7 +82,10 @@ class FoamFile:
             self._at = max(self._data.find(b";", self._at), self._at)
             share = FoamFile(self.path, self._data[start : self._at], self._header)
             lists.append(partial(share._only_list, kind, width))
-        return parse(b"".join([*texts, self._data[self._at :]]), self.path), lists
+        text = b"".join([*texts, self._data[self._at :]])
+        if text.count(b"{") > text.count(b"}") and not text.rstrip().endswith(b"* //"):
+            raise damaged(self.path, "it ends early")
+        return parse(text, self.path), lists
 
     def labels(self) -> Ints:
         """The next list of indices."""

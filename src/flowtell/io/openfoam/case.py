@@ -13,6 +13,7 @@ import numpy as np
 
 from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError, listed
+from flowtell.flow.boundaries import BoundaryKind
 from flowtell.flow.physics import Physics
 from flowtell.io.openfoam import layout
 from flowtell.io.openfoam.entries import matches
@@ -26,12 +27,10 @@ from flowtell.io.openfoam.settings import Settings
 from flowtell.io.solution import Patch, Series, Solution, Statements, choose_time
 
 _PRESSURE = re.compile(r"p($|Mean|_r?gh)")
-_MOST_CROSS_FLOW = 1e-3  # of the velocity, through the two sides of a 2D mesh
+_CUTS: dict[str, BoundaryKind] = {"axis": "symmetry", "overlap": "periodic"}
 
 
-def read_case(
-    case: Path, time: float | None, region: str | None = None, *, nu_is_given: bool = False
-) -> Solution:
+def read_case(case: Path, time: float | None, region: str | None = None) -> Solution:
     """The case's fluid at a time, or at the last of its latest run."""
     run = _Run(case, time)
     reader = _Reader(run, _choose_region(run, region))
@@ -87,7 +86,7 @@ class _Run:
         return layout.velocity_files(self.history.newest_copy(time), time)
 
     def parts(self, time: float, region: str) -> list[Part]:
-        return layout.complete_parts(self.history.newest_copy(time), time, region)
+        return layout.parts(self.history.newest_copy(time), time, region)
 
     def series(self, settings: Settings) -> list[float]:
         """The saved times of an unsteady run, as far back as its cells stay the same."""
@@ -107,14 +106,15 @@ class _Reader:
         parts = run.parts(run.time, region)
         if not run.is_chosen:
             run.history.check_mesh(parts[0])
-        self._mesh = PolyMesh(parts, partial(self._is_crossed, parts))
+        self._mesh = PolyMesh(parts)
         self._copies = {parts[0].store: self._mesh}
 
     def at(self, time: float) -> Solution:
         parts, flat = self._run.parts(time, self._region), self._mesh.flat
         if parts[0].store not in self._copies:  # Only some times were reconstructed.
             self._copies[parts[0].store] = self._mesh.copy_in(parts)
-        snapshot = self._snapshot(parts, self._copies[parts[0].store])
+        files = [self._run.history.current_files(part) for part in parts]
+        snapshot = Snapshot(parts, files, self._copies[parts[0].store])
         if self.settings.solves_pressure and not any(map(_PRESSURE.match, snapshot.arrays)):
             raise InputError(f"{parts[0].folder / 'p'} is missing. Copy it again.")
         is_moving = bool(self.settings.is_unsteady) and "meshPhi" in parts[0].field_files()
@@ -126,6 +126,11 @@ class _Reader:
         )
         cells = Solution(flat.mesh, flat.axes, snapshot.arrays, stated)
         solution, forces = declared(cells, self.settings, snapshot)
+        if snapshot.is_relative and not forces.frames:
+            raise InputError(
+                "its only velocity is Urel, and SRFProperties does not give the frame's rotation "
+                "in plain numbers. Write them there, or have the solver write U."
+            )
         patches = {}
         for name, patch in snapshot.mesh.patches.items():
             arrays = snapshot.on_patch(patch)
@@ -133,17 +138,10 @@ class _Reader:
                 turning = partial(self._patch_velocity, name, snapshot, forces)
                 arrays["U"] = replace(arrays["U"], load=turning)  # type: ignore[arg-type]
             patches[name] = Patch(patch.faces, snapshot.kind(patch), arrays)
-        if len(self._mesh.axis_faces):
-            patches["axis" + "_" * ("axis" in patches)] = Patch(self._mesh.axis_faces, "symmetry")
+        for name, faces in self._mesh.cuts.items():
+            if len(faces):
+                patches[name + "_" * (name in patches)] = Patch(faces, _CUTS[name])
         return replace(solution, patches=patches)
-
-    def _snapshot(self, parts: list[Part], mesh: PolyMesh) -> Snapshot:
-        return Snapshot(parts, [self._run.history.current_files(part) for part in parts], mesh)
-
-    def _is_crossed(self, parts: list[Part], mesh: PolyMesh, normal: Floats) -> bool:
-        velocity = self._snapshot(parts, mesh).arrays.get("U")
-        values = velocity.load().reshape(-1, 3) if velocity else np.zeros(3)
-        return bool(np.linalg.norm(values @ normal) > _MOST_CROSS_FLOW * np.linalg.norm(values))
 
     def _patch_velocity(self, name: str, snapshot: Snapshot, forces: Forces) -> Floats | None:
         """A no-slip wall in a rotating zone turns with it, though its file has no values."""

@@ -24,7 +24,7 @@ _TOKEN = re.compile(
 )
 _MODES = ("#merge", "#overwrite", "#default", "#warn", "#error")
 _INCLUDES = ("#include", "#includeIfPresent", "#sinclude")
-_MOST_INCLUDES, _MOST_EXPANDED = 1000, 1_000_000
+_MOST_INCLUDES, _MOST_EXPANDED = 1000, 100_000
 
 
 def stored(path: Path) -> Path | None:

@@ -58,6 +58,9 @@ class Dictionary(dict[str, "list[str] | Dictionary"]):
 
     is_partial = False
 
+    def __bool__(self) -> bool:
+        return len(self) > 0 or self.is_partial
+
     def find(self, key: str) -> "list[str] | Dictionary | None":
         """The entry of that name, or else of the last pattern that fits, known or not."""
         if key in self:

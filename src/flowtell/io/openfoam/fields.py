@@ -25,14 +25,14 @@ _VTK_ORDER = [0, 3, 5, 1, 4, 2]  # of OpenFOAM's xx, xy, xz, yy, yz, zz
 _KINDS_BY_TYPE: dict[BoundaryKind, str] = {
     "wall": r".*[wW]all",
     "symmetry": r"symmetry.*",
-    "periodic": r".*[cC]yclic.*",
+    "periodic": r".*[cC]yclic.*|overset",
 }
 # By the velocity's condition. With any other, the flow through the patch decides.
 _KINDS_BY_CONDITION: dict[BoundaryKind, str] = {
     "wall": r".*[nN]oSlip|.*Wall.*|partialSlip|fixedShearStress",
     "symmetry": r"slip",
     "far field": r".*[fF]reestream.*",
-    "outlet": r"inletOutlet|advective|waveTransmissive|(outlet\w+|.*[fF]lowRateOutlet)Velocity",
+    "outlet": r"(i|uniformI)nletOutlet|advective|waveTransmissive|outlet.*|.*RateOutletVelocity",
     "inlet": r"(?!.*Outlet).*Inlet.*",
 }
 _GRAZING = 0.1  # The share of a velocity that crosses a patch, below which it runs along it.
@@ -120,21 +120,16 @@ class Snapshot:
         for kind, pattern in _KINDS_BY_CONDITION.items():
             if re.fullmatch(pattern, condition):
                 return kind
+        is_open = condition.startswith(("pressure", "fluxCorrected"))
+        if is_open and re.search("inlet|outlet", patch.pieces[0].name, re.IGNORECASE):
+            return None  # The flow may run the other way for a while.
         values = self.patch_values(velocity, patch)
         if values is None or values.shape[1:] != (3,):
             return None
-        if not values.any():
-            return "wall" if condition == "fixedValue" else None
+        if condition == "fixedValue" and not values.any():
+            return "wall"
         areas = self.mesh.flat.mesh.face_areas[patch.faces] @ self.mesh.flat.axes
-        flux = np.einsum("fd,fd->f", values, areas)
-        leaving, entering = flux[flux > 0].sum(), -flux[flux < 0].sum()
-        if leaving + entering < _GRAZING * np.linalg.norm(values, axis=1) @ np.linalg.norm(
-            areas, axis=1
-        ):
-            return None
-        if min(leaving, entering) > max(leaving, entering) / 2:
-            return "far field"
-        return "outlet" if leaving > entering else "inlet"
+        return _kind_by_flux(values, areas) or ("far field" if is_open else None)
 
     def properties(self, name: str) -> Dictionary:
         """What a model has written of its state at this time."""
@@ -164,6 +159,17 @@ def kind_of_type(patch_type: str | None) -> BoundaryKind | None:
     return next((k for k, p in _KINDS_BY_TYPE.items() if re.fullmatch(p, patch_type or "")), None)
 
 
+def _kind_by_flux(velocity: Floats, areas: Floats) -> BoundaryKind | None:
+    flux = np.einsum("fd,fd->f", velocity, areas)
+    leaving, entering = flux[flux > 0].sum(), -flux[flux < 0].sum()
+    most = np.linalg.norm(velocity, axis=1) @ np.linalg.norm(areas, axis=1)
+    if leaving + entering <= _GRAZING * most:
+        return None
+    if min(leaving, entering) > max(leaving, entering) / 2:
+        return "far field"
+    return "outlet" if leaving > entering else "inlet"
+
+
 def _cell_fields(files: dict[str, Path]) -> dict[str, tuple[float, ...] | None]:
     """The dimensions of each field of the cells, but for copies set aside under another name."""
     found = {}
@@ -179,9 +185,7 @@ def _array(load: Callable[[], Floats], powers: tuple[float, ...] | None) -> Arra
     """Moles and amperes are left out of the dimensions, since nothing scales with them."""
     if powers is None:
         return Array(load)
-    return Array(
-        load, dynamic=bool(powers[0]), dimensions=(powers[0], powers[1], powers[2], powers[3])
-    )
+    return Array(load, dimensions=(powers[0], powers[1], powers[2], powers[3]))
 
 
 def _in_our_order(values: Floats) -> Floats:

@@ -21,7 +21,8 @@ from flowtell.io.solution import Array
 Property = float | Callable[[], Floats] | None  # None if flowtell does not know the model
 Law = Callable[[Floats], Floats]  # the kinematic viscosity at each strain rate
 
-_R = 8314.46261815324  # J / (kmol K)
+_R = 8314.46  # J / (kmol K)
+_PREMIXED = ("reactants", "products", "fuel", "oxidant", "burntProducts")
 _SLOWEST = 1e-15  # strain rate, which keeps the laws finite at rest
 # Each model's inputs, which are fields if they are p or T and else coefficients, and its formula.
 _Models = dict[str, tuple[str, Callable[..., Any]]]
@@ -137,6 +138,12 @@ def phases(settings: Settings, arrays: Mapping[str, Array]) -> list[str]:
     return []
 
 
+def is_kinematic(arrays: Mapping[str, Array]) -> bool:
+    """Whether the solver says that its pressure is divided by the density."""
+    dimensions = arrays["p"].dimensions if "p" in arrays else None
+    return dimensions is not None and not dimensions[0]
+
+
 def phase_densities(settings: Settings, arrays: Mapping[str, Array]) -> dict[str, Property]:
     return {name: _one_fluid(settings, arrays, name).rho for name in phases(settings, arrays)}
 
@@ -163,11 +170,9 @@ def mixed(shares: list[Any], values: list[Any]) -> Any:
 
 def _one_fluid(settings: Settings, arrays: Mapping[str, Array], phase: str) -> Fluid:
     fluid = Fluid()
-    pressure = arrays.get("p") or arrays.get("p_rgh")
-    is_kinematic = pressure and pressure.dimensions and not pressure.dimensions[0]
     try:
         thermo = settings.constant("thermophysicalProperties", phase)
-        if "thermoType" in thermo and not is_kinematic:
+        if "thermoType" in thermo and not is_kinematic(arrays):
             _Thermo(settings, thermo, arrays, phase).describe(fluid)
             return fluid
         shared = settings.constant("transportProperties")
@@ -177,7 +182,7 @@ def _one_fluid(settings: Settings, arrays: Mapping[str, Array], phase: str) -> F
             fluid.rho = unless_unevaluated(transport.number, "rho")
         _describe_transport(fluid, transport, settings)
         viscosities = (fluid.nu, fluid.mu, fluid.law, fluid.unknown_viscosity)
-        if pressure and transport and all(each is None for each in viscosities):
+        if "p" in arrays and transport and all(each is None for each in viscosities):
             raise UnevaluatedError("its viscosity is not stated")
     except UnevaluatedError as error:
         fluid.unevaluated["nu"] = str(error)
@@ -225,6 +230,7 @@ class _Thermo:
     def __init__(
         self, settings: Settings, thermo: Dictionary, arrays: Mapping[str, Array], phase: str
     ) -> None:
+        self._thermo = thermo
         self._settings, self._type = settings, thermo.section("thermoType")
         own = {name.removesuffix(f".{phase}"): array for name, array in arrays.items()}
         self._arrays = {**arrays, **{n: a for n, a in own.items() if f"{n}.{phase}" in arrays}}
@@ -236,7 +242,7 @@ class _Thermo:
             }
             rest = thermo.word("inertSpecie") or thermo.word("defaultSpecie")
             solved = {name: s for name, s in every.items() if name in self._arrays or name == rest}
-            self._species = solved or every
+            self._species = solved or {name: every[name] for name in _PREMIXED if name in every}
 
     def describe(self, fluid: Fluid) -> None:
         fluid.rho = unless_unevaluated(self._property, _DENSITIES, "equationOfState")
@@ -266,10 +272,23 @@ class _Thermo:
             values.append(numbers[0] if len(numbers) == 1 else np.array([numbers]))
         if all(np.array_equal(value, values[0]) for value in values):
             return values[0] if values else None
-        shares = fractions(list(self._species), self._arrays, prefix="")
+        shares = self._mass_fractions()
         if is_weight:
             return derived(np.reciprocal, mixed(shares, [1 / value for value in values]))
         return mixed(shares, values)
+
+    def _mass_fractions(self) -> list[Any]:
+        """A premixed flame has the unburnt share b, and the fuel's share before burning, ft."""
+        mixture = self._type.word("mixture")
+        b, ft = (self._arrays[name].load if name in self._arrays else None for name in ("b", "ft"))
+        if mixture == "homogeneousMixture":
+            return [b, derived(lambda b: 1 - b, b)]
+        if mixture != "inhomogeneousMixture":
+            return fractions(list(self._species), self._arrays, prefix="")
+        ratio = self._thermo.required("stoichiometricAirFuelMassRatio")
+        fuel = derived(lambda b, ft: b * ft + (1 - b) * np.maximum(ft - (1 - ft) / ratio, 0), b, ft)
+        air = derived(lambda fuel, ft: 1 - ft - (ft - fuel) * ratio, fuel, ft)
+        return [fuel, air, derived(lambda fuel, air: 1 - fuel - air, fuel, air)]
 
     def _conduction(self) -> Diffusivity | None:
         """A temperature's diffusivity, where the Prandtl number is constant."""

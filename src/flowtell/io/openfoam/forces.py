@@ -4,7 +4,7 @@ One that has no term in flowtell's equation, or whose size is not known, is an o
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -85,7 +85,7 @@ class Forces:
                 self.gravity = Gravity(pull, 0.0, "T", expansion, reference)
 
     def _add_single_frame(self) -> None:
-        if "Urel" in self._arrays or self._settings.solver.startswith("SRF"):
+        if "Urel" in self._arrays or (self._snapshot and self._snapshot.is_relative):
             frame = self._settings.constant("SRFProperties")
             speed = frame.coefficients("rpm").required("rpm") * np.pi / 30
             self._add_frame(frame, speed, None)
@@ -94,7 +94,9 @@ class Forces:
         def add(zone: Dictionary) -> None:
             entries = zone.coefficients(zone.word("type") if "type" in zone else None)
             if "rpm" in entries:
-                speed = entries.required("rpm") * (1 if "[" in repr(entries["rpm"]) else np.pi / 30)
+                speed = entries.required("rpm") * (
+                    1 if "[" in "".join(entries.words("rpm")) else np.pi / 30
+                )
             else:
                 speed = entries.required("omega")
             if speed and zone.switch("active", default=True):
@@ -110,12 +112,15 @@ class Forces:
         self.frames.append(RotatingFrame(omega, origin, zone))
 
     def _add_sources(self) -> None:
+        for name, kind, source in self._sources():
+            self._attempt(f"{kind} {name}", partial(self._add_source, name, kind, source))
+
+    def _sources(self) -> Iterator[tuple[str, str, Dictionary]]:
         settings = self._settings
         models = settings.constant("fvOptions") or settings.system("fvOptions")
         for file in (models, settings.system("fvConstraints")):
             for name, source in (file.section("options") or file).sections().items():
-                kind = source.word("type") or ""
-                self._attempt(f"{kind} {name}", partial(self._add_source, name, kind, source))
+                yield name, source.word("type") or "", source
 
     def _add_source(self, name: str, kind: str, source: Dictionary) -> None:
         entries = source.coefficients(kind)
@@ -132,12 +137,20 @@ class Forces:
         if kind == "buoyancyForce":
             self._add_gravity()
         elif kind.lower().endswith("meanvelocityforce") and snapshot:
-            gradient = snapshot.properties(name).required("gradient")
+            gradient = self._gradient(name, snapshot)
             self._add_driving(_along(_vector(entries, "Ubar"), gradient), entries)
         elif kind.lower().endswith("semiimplicitsource"):
             self._add_uniform_source(entries)
         else:
             self.others.append(f"{kind} {name}")
+
+    def _gradient(self, name: str, snapshot: Snapshot) -> float:
+        """A run that converges leaves it only in its log, which does not name the source."""
+        saved, log = snapshot.properties(name), self._settings.log
+        is_alone = sum("meanvelocityforce" in kind.lower() for _, kind, _ in self._sources()) == 1
+        if not saved and is_alone and log and log.end == snapshot.parts[0].time and log.gradient:
+            return log.gradient
+        return saved.required("gradient")
 
     def _add_uniform_source(self, entries: Dictionary) -> None:
         rates = entries.section("injectionRateSuSp") or entries.section("sources")

@@ -120,7 +120,7 @@ def velocity_files(stores: list[Store], time: float) -> dict[str, Path]:
     return dict(sorted({file.parent.name: file for file in files}.items()))
 
 
-def complete_parts(stores: list[Store], time: float, region: str) -> list[Part]:
+def parts(stores: list[Store], time: float, region: str) -> list[Part]:
     """Each store's part, once it is clear that none is missing."""
     rank = 0
     for store in stores:
@@ -140,17 +140,3 @@ def missing_processor(rank: int) -> InputError:
     return InputError(
         f"the folder processor{rank} is missing. Copy it again, or use a reconstructed case."
     )
-
-
-MESH_FILES = ("points", "faces", "owner", "neighbour", "boundary")
-
-
-def all_times(case: Path) -> list[float]:
-    return Layout(case).times
-
-
-def parts(case: Path, time: float | None) -> list[Part]:
-    from flowtell.io.openfoam.case import _Run
-
-    run = _Run(case, None if time in (None, "latest", "mean") else time)
-    return [part for region in run.velocities for part in run.parts(run.time, region)]

@@ -1,25 +1,28 @@
 """A polyMesh, whole or decomposed, as one mesh with its patches and cell zones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from flowtell.base.arrays import Bools, Floats, Ints
+from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.flow.mesh import Mesh
 from flowtell.io.grids.planar import Flattened, flatten
-from flowtell.io.grids.stitching import check_faces, joined, only_faces, stitch, take_lists
+from flowtell.io.grids.stitching import check_faces, joined, only_faces, stitch
 from flowtell.io.limits import check_cell_count
 from flowtell.io.openfoam.arrays import FoamFile
+from flowtell.io.openfoam.dictionary import stored
 from flowtell.io.openfoam.entries import Dictionary
 from flowtell.io.openfoam.layout import Part, missing_processor
+from flowtell.io.openfoam.overlaps import faces_onto, has_twin, only_cells, visible_cells
 from flowtell.io.refusals import damaged
 
 MESH_FILES = ("points", "faces", "owner", "neighbour", "boundary")
 OPTIONAL_FILES = ("cellProcAddressing", "cellZones")
+_MOST_CROSS_FLOW = 1e-3  # of the velocity, through the two sides of a 2D mesh
 _UNNAMED = ("empty", "wedge", "processor")
 
 
@@ -62,17 +65,17 @@ class MeshPatch:
 class PolyMesh:
     """The mesh of some parts, with its cells in their order before decomposition.
 
-    One that is a cell thick becomes 2D, unless its two sides are cyclic and `is_crossed` says that
-    the flow runs along their normal, as in a duct that is one cell long.
+    One that is a cell thick becomes 2D, unless the flow passes through its two cyclic sides, as
+    in a duct that is one cell long. `dim` overrides that. An overset mesh keeps each place once.
 
     Attributes:
         flat: The mesh, in as few dimensions as it has.
         patches: Those that have faces on it.
-        axis_faces: A wedge's edges along its axis.
+        cuts: Its other boundary faces: on a wedge's axis, or beside dropped overset cells.
         sizes: Each processor's number of cells.
     """
 
-    def __init__(self, parts: list[Part], is_crossed: Callable[["PolyMesh", Floats], bool]) -> None:
+    def __init__(self, parts: list[Part], dim: int | None = None) -> None:
         self._parts = parts
         meshes = [mesh for part in parts for mesh in _read_shares(part)]
         self.sizes = [mesh.n_cells for mesh in meshes]
@@ -87,10 +90,11 @@ class PolyMesh:
         self._place(flatten(mesh), patches, file_faces)
         lids = [p for name, p in patches.items() if p.pieces and name not in self.patches]
         is_periodic = self.flat.mesh.dim == 2 and any("cyclic" in p.type for p in lids)
-        if is_periodic and not self.flat.axis and is_crossed(self, np.cross(*self.flat.axes)):
-            self._place(
-                Flattened(mesh, np.eye(3), np.arange(len(mesh.points))), patches, file_faces
-            )
+        if is_periodic and (dim == 3 if dim else self._is_crossed()):
+            solid = Flattened(mesh, np.eye(3), np.arange(len(mesh.points)))
+            self._place(solid, patches, file_faces)
+        if rims := [patch.faces for patch in self.patches.values() if patch.type == "overset"]:
+            self._drop_overlaps(np.concatenate(rims))
 
     def whole(self, shares: Sequence[Floats]) -> Floats:
         """The processors' values of the cells, in the whole mesh's order."""
@@ -98,7 +102,7 @@ class PolyMesh:
 
     def copy_in(self, parts: list[Part]) -> "PolyMesh":
         """The same mesh as other parts store it, with its cells and faces in this one's order."""
-        mesh, other = self.flat.mesh, PolyMesh(parts, lambda *_: self.flat.mesh.dim == 3)
+        mesh, other = self.flat.mesh, PolyMesh(parts, self.flat.mesh.dim)
         theirs, patches = other.flat.mesh, other.patches
         if (theirs.n_cells, theirs.dim, patches.keys()) != (
             mesh.n_cells,
@@ -110,13 +114,12 @@ class PolyMesh:
                 'Delete the times of the earlier run, or give time="latest" (--time).'
             )
         if not np.allclose(theirs.centers, mesh.centers):
-            cells = KDTree(theirs.centers).query(mesh.centers)[1]
-            other._order = cells if other._order is None else other._order[cells]
+            other._keep(KDTree(theirs.centers).query(mesh.centers)[1])
         for name, patch in patches.items():
             faces = self.patches[name].faces
             twins = KDTree(theirs.face_centers[patch.faces]).query(mesh.face_centers[faces])[1]
             patches[name] = replace(patch, faces=faces, rows=patch.rows[twins])
-        other.flat = self.flat
+        other.flat, other.cuts = self.flat, self.cuts
         return other
 
     def zone(self, name: str) -> Floats | None:
@@ -140,7 +143,8 @@ class PolyMesh:
         """Find the patches' faces on a mesh. `file_faces` are those of the 3D mesh in the files."""
         faces = flat.mesh.boundary
         former = faces if flat.faces is None else flat.faces[faces]
-        self.flat, self.axis_faces, self.patches = flat, faces[former < 0], {}
+        self.flat, self.cuts = flat, {"axis": faces[former < 0]}
+        self.patches: dict[str, MeshPatch] = {}
         faces, former = faces[former >= 0], former[former >= 0]
         former = former if file_faces is None else file_faces[former]
         order = np.argsort(former, kind="stable")
@@ -155,6 +159,44 @@ class PolyMesh:
             if sum(map(len, places)):
                 placed = replace(patch, faces=np.concatenate(places), rows=np.concatenate(rows))
                 self.patches[name] = placed
+
+    def _field(self, name: str) -> Floats | None:
+        files = [file for part in self._parts if (file := stored(part.folder / name))]
+        shares = [share for file in files for share in FoamFile(file).shares()]
+        if len(shares) != len(self.sizes):
+            return None
+        return self.whole([f.internal_field(n) for f, n in zip(shares, self.sizes, strict=True)])
+
+    def _keep(self, cells: Ints) -> None:
+        self._order = cells if self._order is None else self._order[cells]
+
+    def _is_crossed(self) -> bool:
+        velocity = None if self.flat.axis else self._field("U")
+        if velocity is None:
+            return False
+        across = np.linalg.norm(velocity @ np.cross(*self.flat.axes))
+        return bool(across > _MOST_CROSS_FLOW * np.linalg.norm(velocity))
+
+    def _drop_overlaps(self, rims: Ints) -> None:
+        mesh, zones, types = self.flat.mesh, self._field("zoneID"), self._field("cellTypes")
+        if zones is None or types is None:
+            raise InputError(
+                f"its mesh is overset, and {self._parts[0].folder} lacks zoneID or cellTypes, "
+                "which tell the cells that overlap. Copy them again."
+            )
+        kept = visible_cells(mesh, rims, zones, types)
+        self._keep(np.flatnonzero(kept))
+        smaller, former = only_cells(mesh, kept)
+        now = np.full(len(mesh.owner), -1)
+        now[former] = np.arange(len(former))
+        self.flat = replace(self.flat, mesh=smaller)
+        self.cuts = {name: now[faces][now[faces] >= 0] for name, faces in self.cuts.items()}
+        self.cuts["overlap"] = smaller.boundary[mesh.neighbour[former[smaller.boundary]] >= 0]
+        self.patches = {
+            name: replace(patch, faces=now[patch.faces][is_left], rows=patch.rows[is_left])
+            for name, patch in self.patches.items()
+            if (is_left := now[patch.faces] >= 0).any()
+        }
 
     def _undecomposed_ids(self) -> Ints:
         """Each cell's place before decomposition; processor order if the mesh was never whole."""
@@ -214,16 +256,13 @@ def _list_patches(parts: list[Part], meshes: list[Mesh]) -> dict[str, MeshPatch]
         if covered != len(mesh.owner):
             raise damaged(file.path, "its patches do not cover the mesh's boundary")
         n_faces += len(mesh.owner)
-    if any(patch.type == "overset" and patch.pieces for patch in patches.values()):
-        raise InputError(
-            "its mesh is overset, so its cells overlap and some lie inside bodies. "
-            "Map the solution onto one body-fitted mesh with mapFields."
-        )
     return patches
 
 
 def _closed(mesh: Mesh, patches: dict[str, MeshPatch]) -> tuple[Mesh, Ints | None]:
-    """The mesh without the seams between processors, and with one of each of ACMI's twin faces.
+    """The mesh without the seams between processors, and with one of each pair of twin faces.
+
+    ACMI and baffles that open have each face twice: as a wall, and as a cyclic face.
 
     Also gives the former index of each boundary face, unless all stay as they were.
     """
@@ -235,7 +274,12 @@ def _closed(mesh: Mesh, patches: dict[str, MeshPatch]) -> tuple[Mesh, Ints | Non
             faces, walls = patch.file_faces, blockage.file_faces
             across = patches.get(patch.entry.word("neighbourPatch") or "", patch).file_faces
             if len(faces) == len(walls) > 0 and len(across):
-                is_twin[np.where(_faces_onto(mesh, faces, across), walls, faces)] = True
+                is_twin[np.where(faces_onto(mesh, faces, across), walls, faces)] = True
+        elif patch.type == "cyclic" and patch.pieces:
+            walls = np.concatenate(
+                [p.file_faces for p in patches.values() if p.type == "wall"] or [np.empty(0, int)]
+            )
+            is_twin[patch.file_faces] = has_twin(mesh, patch.file_faces, walls)
     if is_twin.any():
         mesh = only_faces(mesh, ~is_twin)
     if is_seam.any():
@@ -249,14 +293,3 @@ def _closed(mesh: Mesh, patches: dict[str, MeshPatch]) -> tuple[Mesh, Ints | Non
 def _shares(parts: list[Part], name: str) -> list[FoamFile]:
     files = filter(None, (part.mesh_file(name) for part in parts))
     return [share for file in files for share in FoamFile(file).shares()]
-
-
-def _faces_onto(mesh: Mesh, faces: Ints, others: Ints) -> Bools:
-    """Which faces have their centre within the bounds of the nearest of the others."""
-    offsets, corners = take_lists(mesh.face_offsets, mesh.face_points, others)
-    low, high = (f.reduceat(mesh.points[corners], offsets[:-1]) for f in (np.minimum, np.maximum))
-    centers = mesh.face_centers[faces]
-    _, nearest = KDTree(mesh.face_centers[others]).query(centers)
-    spans = (high - low)[nearest]
-    slack = 0.1 * np.median(spans, axis=1, keepdims=True)
-    return (np.abs(centers - (low + high)[nearest] / 2) <= spans / 2 + slack).all(axis=1)

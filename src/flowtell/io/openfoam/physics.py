@@ -15,6 +15,7 @@ from flowtell.io.openfoam.fields import Snapshot
 from flowtell.io.openfoam.fluid import (
     derived,
     fractions,
+    is_kinematic,
     mixed,
     phase_densities,
     phases,
@@ -57,8 +58,8 @@ def declared(
         turbulence, model = _turbulence(settings, arrays)
     except UnevaluatedError as error:
         unevaluated["turbulence"] = str(error)
-    is_kinematic = fluid.rho is None and "rho" not in arrays
-    forces = Forces(settings, arrays, snapshot, 1.0 if is_kinematic else constants.get("rho"))
+    is_per_mass = is_kinematic(arrays) or (fluid.rho is None and "rho" not in arrays)
+    forces = Forces(settings, arrays, snapshot, 1.0 if is_per_mass else constants.get("rho"))
     diffusivities = {"T": fluid.conduction} | _scalar_diffusivities(settings)
     physics = replace(
         stated.physics,

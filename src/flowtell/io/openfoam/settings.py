@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from flowtell.flow.flow import Turbulence
 from flowtell.io.formats import head, tail
@@ -26,6 +25,7 @@ _BARE_SOLVERS = ("icoFoam", "nonNewtonianIcoFoam", "mhdFoam", "dnsFoam")
 _STEADY_SOLVERS = re.compile(r"[sS]imple|adjoint|boundaryFoam|potentialFoam")
 _STEADY_SCHEMES = {"steadyState", "localEuler", "CoEuler", "SLTS"}
 _OUR_FILES = re.compile(r".*Properties(\.\w+)?|.*Transport(\.\w+)?|fv[A-Z]\w+|g|controlDict")
+_GRADIENT = re.compile(rb", pressure gradient = (-?\d+\.?\d*(?:e[-+]?\d+)?)")
 _TIME_LINE = re.compile(rb"^Time = ([-+]?\d+\.?\d*(?:e[-+]?\d+)?)s?\s*$", re.MULTILINE)
 
 
@@ -36,6 +36,7 @@ class Log:
     Attributes:
         end: The last time that the run reached.
         converged: Whether it met its residual controls; None if it had none.
+        gradient: The last pressure gradient that a mean velocity force set.
     """
 
     file: Path
@@ -43,6 +44,7 @@ class Log:
     start: datetime | None
     end: float | None
     converged: bool | None
+    gradient: float | None
 
 
 class Settings:
@@ -56,18 +58,11 @@ class Settings:
         self.files: list[Path] = []
         self._dictionaries: dict[Path, Dictionary] = {}
         self.control = self.read(case / "system/controlDict")
-        self.files = self.all_files()
 
     def read(self, path: Path) -> Dictionary:
         if path not in self._dictionaries:
             self._dictionaries[path] = read_dictionary(path, self.case, self.files)
         return self._dictionaries[path]
-
-    def statements(self, *, nu_is_given: bool) -> Any:
-        from flowtell.io.openfoam.physics import declared
-        from flowtell.io.solution import Solution
-
-        return declared(Solution(None, None, {}), self)[0].stated  # type: ignore[arg-type]
 
     def system(self, name: str) -> Dictionary:
         return self.read(self.case / "system" / self.region / name)
@@ -78,7 +73,7 @@ class Settings:
         folder, suffix = self.case / "constant" / self.region, f".{phase}" * bool(phase)
         old, new = (self.read(folder / f"{each}{suffix}") for each in (name, new_name))
         if not (old and new):
-            return old if old or old.is_partial or self.version == 0 else new
+            return old if old or self.version == 0 else new
         if self.version is None and old | {"FoamFile": []} != new | {"FoamFile": []}:
             raise UnevaluatedError(
                 f"it has both {name} and {new_name}, and nothing tells which the solver read "
@@ -210,4 +205,5 @@ def _read_log(file: Path, application: str) -> Log:
         start,
         float(ends[-1]) if ends else None,
         True if converged else False if had_controls else None,
+        next(map(float, reversed(_GRADIENT.findall(last))), None),
     )

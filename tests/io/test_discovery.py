@@ -1,8 +1,8 @@
 import pytest
 
 from flowtell.base.errors import InputError
-from flowtell.io import discovery
-from flowtell.io.discovery import find_cases, find_solution, source_files
+from flowtell.io.discovery import find_cases, locate, source_files
+from flowtell.io.reading import read
 
 PVTU = '<VTKFile><Piece Source="flow/0.vtu"/><Piece Source="flow_1.vtu"/></VTKFile>'
 
@@ -49,7 +49,7 @@ def test_no_cases_and_too_many_are_refused(tmp_path, monkeypatch):
         find_cases("runs/*", tmp_path)
     with pytest.raises(InputError, match="In STAR-CCM"):
         find_cases("c*", tmp_path)
-    monkeypatch.setattr(discovery, "MAX_CASES", 1)
+    monkeypatch.setattr("flowtell.io.discovery.cases.MAX_CASES", 1)
     with pytest.raises(InputError, match="the limit"):
         find_cases("*", tmp_path)
 
@@ -70,7 +70,7 @@ def test_no_cases_and_too_many_are_refused(tmp_path, monkeypatch):
 )
 def test_the_volume_solution_is_found_in_a_run_folder(tmp_path, files, expected):
     lay_out(tmp_path, files)
-    assert find_solution(tmp_path) == tmp_path / expected
+    assert locate(tmp_path).path == tmp_path / expected
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_the_volume_solution_is_found_in_a_run_folder(tmp_path, files, expected)
 def test_a_folder_without_one_solution_is_refused(tmp_path, files, cause):
     lay_out(tmp_path, files)
     with pytest.raises(InputError, match=cause):
-        find_solution(tmp_path)
+        read(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def snapshot(folder):
 def test_every_format_gives_the_same_flow_and_terms(tmp_path, name):
     path = WRITERS[name](tmp_path, FLOW)
     before = snapshot(tmp_path)
-    tolerance = 1e-5 if "ensight" in name else 1e-9
+    tolerance = 1e-5 if "ensight" in name or name == "tecplot" else 1e-9
     for place in (path, tmp_path):
         flow = read(place, nu=None if "foam" in name or name == "fluent" else FLOW.nu)
         assert_same(flow, FLOW, tolerance)
@@ -115,10 +115,23 @@ def test_a_bad_option_is_refused(options, cause):
         read("flow.vtu", **options)
 
 
-def test_another_format_is_told_how_to_export(tmp_path):
-    (tmp_path / "flow.szplt").write_bytes(b"#!SZPLT")
-    with pytest.raises(InputError, match="OUTPUT_FILES= PARAVIEW"):
-        read(tmp_path / "flow.szplt")
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("flow.szplt", "binary Tecplot.*OUTPUT_FILES= PARAVIEW"),
+        ("flow.plt", "binary Tecplot"),
+        ("eddy0.f00012", "Nek5000.*visnek"),
+        ("channel.fld", r"Nektar\+\+.*FieldConvert"),
+        ("out.e.4.0", "Exodus.*ParaView"),
+        ("wing.q", "Plot3D"),
+        ("pipe.cas.gz", "Fluent's legacy"),
+    ],
+)
+def test_another_format_is_named_and_told_how_to_export(tmp_path, name, cause):
+    (tmp_path / name).write_bytes(b"#!TDV112")
+    for path in (tmp_path / name, tmp_path):
+        with pytest.raises(InputError, match=cause):
+            read(path)
 
 
 def test_openfoam_cases_are_read_without_vtk(tmp_path):
@@ -160,7 +173,7 @@ def test_a_time_in_an_xdmf_series(tmp_path, monkeypatch):
         for time in (0.1, 1.0, 2.0):
             writer.write_data(time, {name: time * v for name, v in mesh.point_data.items()})
     assert_linear(read("flow.xdmf", nu=1.0, time=1))
-    last = read("flow.xdmf", nu=1.0)
+    last = read("flow.xdmf", nu=1.0, time="latest")
     assert last.info["time"] == 2.0
     np.testing.assert_allclose(last.fields["nut"], 2.0 + 2.0 * last.centers[:, 0])
 

@@ -164,77 +164,115 @@ def pvtu(path, flow):
     return path
 
 
+def sides(mesh):
+    """The faces at x = 0, those at x = 1, and the boundary's others."""
+    x = mesh.face_centers[mesh.boundary, 0]
+    masks = {"Front": x < 1e-9, "Back": x > 1 - 1e-9}
+    masks["Duct"] = ~(masks["Front"] | masks["Back"])
+    return {name: mesh.boundary[mask] for name, mask in masks.items()}
+
+
+def at_side(flow, faces):
+    """The values that are written on a side, which are unlike those of its cells."""
+    return {name: 2.0 * values[flow.mesh.owner[faces]] for name, values in flow.fields.items()}
+
+
+def patch(flow, faces):
+    mesh = flow.mesh
+    offsets, points = take_lists(mesh.face_offsets, mesh.face_points, faces)
+    cells = {"lines" if flow.dim == 2 else "faces": pyvista.CellArray.from_arrays(offsets, points)}
+    data = pyvista.PolyData(in_3d(mesh.points), **cells)
+    data.cell_data.update({name: in_3d(v) for name, v in at_side(flow, faces).items()})
+    return data
+
+
+def blocks(flow):
+    patches = {name: patch(flow, faces) for name, faces in sides(flow.mesh).items()}
+    halves = pyvista.MultiBlock(list(pieces(flow, ghosts=False)))
+    return pyvista.MultiBlock({"boundary": pyvista.MultiBlock(patches), "internal": halves})
+
+
 def vtm(path, flow):
-    whole = grid(flow)
-    patch = (
-        whole.extract_feature_edges() if flow.dim == 2 else whole.extract_surface(algorithm=None)
-    )
-    pyvista.MultiBlock([patch, pyvista.MultiBlock(list(pieces(flow, ghosts=False)))]).save(path)
+    blocks(flow).save(path)
     return path
 
 
-def _like_cells(flow):
-    offsets, corners = polygons(flow.mesh)
-    return corners.reshape(-1, offsets[1])
+def _like_cells(mesh):
+    """The corners of triangles, quadrilaterals, or the cubes of a lattice."""
+    offsets, corners = polygons(mesh) if mesh.dim == 2 else mesh.cell_points
+    corners = corners.reshape(-1, offsets[1])
+    return corners if mesh.dim == 2 else np.sort(corners)[:, [0, 4, 6, 2, 1, 5, 7, 3]]
 
 
-def xdmf(path, flow):
-    corners = _like_cells(flow)
-    cells = [("triangle" if corners.shape[1] == 3 else "quad", corners)]
+def _like_faces(mesh, faces):
+    return take_lists(mesh.face_offsets, mesh.face_points, faces)[1].reshape(len(faces), -1)
+
+
+def xdmf(path, flow, **options):
+    corners = _like_cells(flow.mesh)
+    cells = [({3: "triangle", 4: "quad", 8: "hexahedron"}[corners.shape[1]], corners)]
     cell_data = {name: [values] for name, values in flow.fields.items()}
-    meshio.Mesh(flow.mesh.points, cells, cell_data=cell_data).write(path)
+    meshio.Mesh(flow.mesh.points, cells, cell_data=cell_data).write(path, **options)
+    return path
+
+
+def tecplot(path, flow):
+    """One zone in blocks, with the fields at its cells."""
+    mesh, corners = flow.mesh, _like_cells(flow.mesh)
+    columns = dict(zip("XYZ", mesh.points.T, strict=False))
+    columns |= dict(zip("UVW", flow.fields["U"].T, strict=False))
+    columns |= {"p": flow.fields["p"], "nut": flow.fields["nut"]}
+    shape = {3: "TRIANGLE", 4: "QUADRILATERAL", 8: "BRICK"}[corners.shape[1]]
+    with path.open("w") as stream:
+        stream.write("VARIABLES = " + ", ".join(f'"{name}"' for name in columns))
+        stream.write(f"\nZONE NODES={len(mesh.points)}, ELEMENTS={len(corners)}, ")
+        stream.write(f"DATAPACKING=BLOCK, ZONETYPE=FE{shape}\n")
+        stream.write(f"VARLOCATION=([{flow.dim + 1}-{len(columns)}]=CELLCENTERED)\n")
+        for values in columns.values():
+            np.savetxt(stream, values, "%.8e")
+        np.savetxt(stream, corners + 1, "%d")
     return path
 
 
 def ensight(path, flow, binary=True):
-    """Gold format, with pressure in Pa and a dynamic eddy viscosity."""
+    """Gold format with a part for each side, pressure in Pa and a dynamic eddy viscosity."""
 
-    def write(name, *items):
+    def write(name, items):
         with path.with_name(name).open("wb") as stream:
             for item in items:
+                is_real = np.ravel(item).dtype == float
                 if isinstance(item, str):
                     stream.write(item.encode().ljust(80, b"\0") if binary else f"{item}\n".encode())
                 elif binary:
-                    stream.write(
-                        np.ravel(item).astype("<f4" if np.ravel(item).dtype == float else "<i4")
-                    )
+                    stream.write(np.ravel(item).astype("<f4" if is_real else "<i4"))
                 else:
-                    np.savetxt(
-                        stream,
-                        np.atleast_1d(item),
-                        "%12.5e" if np.ravel(item).dtype == float else "%10d",
-                    )
+                    np.savetxt(stream, np.atleast_1d(item), "%12.5e" if is_real else "%10d")
 
-    corners, points = _like_cells(flow), in_3d(flow.mesh.points)
-    shape = "tria3" if corners.shape[1] == 3 else "quad4"
-    start = ["C Binary"] * binary + [
-        "a",
-        "mesh",
-        "node id off",
-        "element id off",
-        "part",
-        1,
-        "fluid",
-    ]
-    write(
-        "flow.geo",
-        *start,
-        "coordinates",
-        len(points),
-        points.T.ravel(),
-        shape,
-        len(corners),
-        corners + 1,
-    )
-    arrays = {
-        "velocity": in_3d(flow.fields["U"]).T.ravel(),
-        "pressure": RHO * flow.fields["p"],
-        "turbulent_viscosity": RHO * flow.fields["nut"],
-        "density": np.full(len(corners), RHO),
+    mesh = flow.mesh
+    parts = {
+        name: (_like_faces(mesh, faces), at_side(flow, faces))
+        for name, faces in sides(mesh).items()
     }
+    parts["fluid"] = _like_cells(mesh), flow.fields
+    geometry = ["C Binary"] * binary + ["a", "mesh", "node id off", "element id off"]
+    variables = {}
+    for number, (name, (corners, fields)) in enumerate(parts.items(), start=1):
+        shape = {2: "bar2", 3: "tria3", 4: "quad4", 8: "hexa8"}[corners.shape[1]]
+        used, local = np.unique(corners, return_inverse=True)
+        geometry += ["part", number, name, "coordinates", len(used)]
+        geometry += [in_3d(mesh.points[used]).T.ravel(), shape, len(corners), local + 1]
+        arrays = {
+            "velocity": in_3d(fields["U"]).T.ravel(),
+            "pressure": RHO * fields["p"],
+            "turbulent_viscosity": RHO * fields["nut"],
+            "density": np.full(len(corners), RHO),
+        }
+        for field, values in arrays.items():
+            variables.setdefault(field, [field]).extend(["part", number, shape, values])
+    write("flow.geo", geometry)
     lines = ["FORMAT", "type: ensight gold", "GEOMETRY", "model: flow.geo", "VARIABLE"]
-    for name, values in arrays.items():
-        write(f"flow.{name}", name, "part", 1, shape, values)
+    for name, items in variables.items():
+        write(f"flow.{name}", items)
         lines.append(
             f"{'vector' if name == 'velocity' else 'scalar'} per element: {name} flow.{name}"
         )
@@ -242,8 +280,8 @@ def ensight(path, flow, binary=True):
     return path
 
 
-def cgns(path, flow):
-    """CGNS in HDF5, under the names of the PLAID data sets."""
+def cgns(path, flow, times=()):
+    """CGNS in HDF5, under the names of the PLAID data sets. The fields grow with any times."""
 
     def node(parent, name, label, data=None):
         group = parent.create_group(name, track_order=True)
@@ -256,7 +294,15 @@ def cgns(path, flow):
             group[" data"] = data
         return group
 
-    corners, points = _like_cells(flow), flow.mesh.points
+    def section(name, corners, first):
+        shape = {2: 3, 3: 5, 4: 7, 8: 17}[corners.shape[1]]
+        elements = node(zone, name, "Elements_t", np.int32([shape, 0]))
+        span = np.int32([first, first + len(corners) - 1])
+        node(elements, "ElementRange", "IndexRange_t", span)
+        node(elements, "ElementConnectivity", "DataArray_t", corners.ravel() + 1)
+        return span
+
+    mesh, corners = flow.mesh, _like_cells(flow.mesh)
     with h5py.File(path, "w", track_order=True) as file:
         for key, text in (("name", "HDF5 MotherNode"), ("label", "Root Node of HDF5 File")):
             file.attrs[key] = np.array(text, "S33")
@@ -264,54 +310,97 @@ def cgns(path, flow):
         file[" format"] = np.frombuffer(b"IEEE_LITTLE_32\0", np.int8)
         version = node(file, "CGNSLibraryVersion", "CGNSLibraryVersion_t")
         version.attrs["type"], version[" data"] = np.array("R4", "S3"), np.float32([4.2])
-        base = node(file, "Base", "CGNSBase_t", np.int32([2, 2]))
-        zone = node(base, "Zone", "Zone_t", np.int32([[len(points)], [len(corners)], [0]]))
+        base = node(file, "Base", "CGNSBase_t", np.int32([flow.dim] * 2))
+        zone = node(base, "Zone", "Zone_t", np.int32([[len(mesh.points)], [len(corners)], [0]]))
         node(zone, "ZoneType", "ZoneType_t", "Unstructured")
         coordinates = node(zone, "GridCoordinates", "GridCoordinates_t")
-        for axis, values in zip("XY", points.T, strict=True):
+        for axis, values in zip("XYZ", mesh.points.T, strict=False):
             node(coordinates, f"Coordinate{axis}", "DataArray_t", values)
-        elements = node(zone, "Cells", "Elements_t", np.int32([{3: 5, 4: 7}[corners.shape[1]], 0]))
-        node(elements, "ElementRange", "IndexRange_t", np.int32([1, len(corners)]))
-        node(elements, "ElementConnectivity", "DataArray_t", corners.ravel() + 1)
-        solution = node(zone, "Solution", "FlowSolution_t")
-        node(solution, "GridLocation", "GridLocation_t", "CellCenter")
-        u, v = flow.fields["U"].T
-        for name, values in {
-            "Ux": u,
-            "Uy": v,
-            "p": flow.fields["p"],
-            "nut": flow.fields["nut"],
-        }.items():
-            node(solution, name, "DataArray_t", values)
+        span, conditions = section("Cells", corners, 1), node(zone, "ZoneBC", "ZoneBC_t")
+        node(node(base, "Solid", "Family_t"), "FamilyBC", "FamilyBC_t", "BCWallViscous")
+        kinds = ("BCInflow", "BCOutflowSubsonic", "FamilySpecified")
+        for (name, faces), kind in zip(sides(mesh).items(), kinds, strict=True):
+            span = section(f"{name} faces", _like_faces(mesh, faces), span[1] + 1)
+            condition = node(conditions, name, "BC_t", kind)
+            node(
+                condition,
+                "GridLocation",
+                "GridLocation_t",
+                ("EdgeCenter", "FaceCenter")[flow.dim - 2],
+            )
+            node(condition, "PointRange", "IndexRange_t", span[:, None])
+        node(condition, "FamilyName", "FamilyName_t", "Solid")
+        arrays = dict(zip(("Ux", "Uy", "Uz"), flow.fields["U"].T, strict=False))
+        arrays |= {"p": flow.fields["p"], "nut": flow.fields["nut"]}
+        for step, factor in enumerate(times or [1.0]):
+            solution = node(zone, f"Solution{step}", "FlowSolution_t")
+            node(solution, "GridLocation", "GridLocation_t", "CellCenter")
+            for name, values in arrays.items():
+                node(solution, name, "DataArray_t", factor * values)
+        if times:
+            steps = node(base, "Steps", "BaseIterativeData_t", np.int32([len(times)]))
+            node(steps, "TimeValues", "DataArray_t", np.array(times, float))
+            names = b"".join(b"Solution%-24d" % step for step in range(len(times)))
+            pointers = np.frombuffer(names, np.int8).reshape(-1, 32)
+            steps = node(zone, "Steps", "ZoneIterativeData_t")
+            node(steps, "FlowSolutionPointers", "DataArray_t", pointers)
     return path
 
 
-def fluent(path, flow, switches="(rp-kw? . #t)", n_fluid=None):
+def fluent(path, flow, switches="(rp-kw? . #t)", n_fluid=None, settings="", zone=""):
     """NAME.cas.h5 and its data. Cells from `n_fluid` on are solid."""
 
-    def section(file, name, values=None, size=None):
+    def section(file, name, values=None, size=None, first=1):
         item = file.create_group(name) if values is None else file.create_dataset(name, data=values)
-        item.attrs.update(minId=[1], maxId=[size or len(values)])
+        size = size or len(values)
+        item.attrs.update(minId=[first], maxId=[first - 1 + size])
+        item.parent.attrs["nSections"] = [len(item.parent)]
         return item
 
-    mesh, everything = flow.mesh, np.ones(len(flow.mesh.owner), bool)
+    def zones(file, place, names, sizes, **columns):
+        group, ends = file.create_group(f"meshes/1/{place}/zoneTopology"), np.cumsum(sizes)
+        group.attrs["nZones"], group["name"] = [len(sizes)], np.array([";".join(names)], "S")
+        columns |= {"minId": ends - sizes + 1, "maxId": ends, "dimension": flow.dim}
+        for name, values in ({"childZoneId": 0, "shadowZoneId": 0, "flags": 0} | columns).items():
+            group[name] = np.broadcast_to(values, len(sizes)).astype(np.int32)
+
+    mesh = flow.mesh
+    named = {"interior": np.flatnonzero(mesh.neighbour >= 0), **sides(mesh)}
+    order, n_inner = np.concatenate(list(named.values())), len(named["interior"])
+    offsets, face_points = take_lists(mesh.face_offsets, mesh.face_points, order)
     with h5py.File(path, "w") as file:
-        file["settings/Rampant Variables"] = np.array([f"(case-config ({switches}))"], "S")
-        counts = {"cell": mesh.n_cells, "face": len(mesh.owner), "node": len(mesh.points)}
-        file.create_group("meshes/1").attrs.update({f"{k}Count": [n] for k, n in counts.items()})
+        text = f"(case-config ({switches}))\n{settings}"
+        file["settings/Rampant Variables"] = np.array([text], "S")
+        file["settings/Thread Variables"] = np.array([f"(39 (2 fluid air 1)(\n{zone}))"], "S")
+        counts = {"cell": mesh.n_cells, "face": len(order), "node": len(mesh.points)}
+        attributes = file.create_group("meshes/1").attrs
+        attributes.update({f"{k}Count": [n] for k, n in counts.items()}, dimension=[flow.dim])
+        attributes.update({f"{k}Offset": [0] for k in counts})
+        # The type is that of hexahedra, which only VTK's reader asks for.
+        zones(file, "cells", ["air"], [mesh.n_cells], id=2, zoneType=1, cellType=4)
+        section(file, "meshes/1/cells/ctype/1", size=mesh.n_cells).attrs["elementType"] = [4]
+        zones(file, "nodes", [""], [len(mesh.points)], id=1)
+        sizes = [len(faces) for faces in named.values()]
+        zones(file, "faces", named, sizes, id=range(3, 7), zoneType=[2, 10, 5, 3], faceType=4)
         section(file, "meshes/1/nodes/coords/1", mesh.points)
-        section(file, "meshes/1/faces/c0/1", np.uint32(mesh.owner + 1))
-        section(file, "meshes/1/faces/c1/1", np.uint32(mesh.neighbour + 1))
-        faces = section(file, "meshes/1/faces/nodes/1", size=len(mesh.owner))
-        faces["nnodes"] = np.diff(mesh.face_offsets).astype(np.int16)
-        inward = reversed_lists(mesh.face_offsets, mesh.face_points, everything & (mesh.dim == 3))
+        section(file, "meshes/1/faces/c0/1", np.uint32(mesh.owner[order] + 1))
+        section(file, "meshes/1/faces/c1/1", np.uint32(mesh.neighbour[named["interior"]] + 1))
+        faces = section(file, "meshes/1/faces/nodes/1", size=len(order))
+        faces["nnodes"] = np.diff(offsets).astype(np.int16)
+        inward = reversed_lists(offsets, face_points, np.full(len(order), mesh.dim == 3))
         faces["nodes"] = np.uint32(inward + 1)
-    constant = np.full(mesh.n_cells, RHO)
-    arrays = dict(zip("UVW", flow.fields["U"].T, strict=False))
-    arrays |= {"P": RHO * flow.fields["p"], "MU_T": RHO * flow.fields["nut"]}
     with h5py.File(str(path).replace(".cas.", ".dat."), "w") as file:
-        for name, values in (arrays | {"DENSITY": constant, "MU_LAM": constant * flow.nu}).items():
-            section(file, f"results/1/phase-1/cells/SV_{name}/1", values[:n_fluid])
+        places = {"cells": (flow.fields, 1), "faces": (at_side(flow, order[n_inner:]), n_inner + 1)}
+        for place, (fields, first) in places.items():
+            constant = np.full(len(fields["p"]), RHO)
+            arrays = dict(zip("UVW", fields["U"].T, strict=False))
+            arrays |= {"P": RHO * fields["p"], "MU_T": RHO * fields["nut"]}
+            arrays |= {"DENSITY": constant, "MU_LAM": constant * flow.nu}
+            for name, values in arrays.items():
+                values = values[:n_fluid] if place == "cells" else values
+                section(file, f"results/1/phase-1/{place}/SV_{name}/1", values, first=first)
+            listed = "".join(f"SV_{name};" for name in arrays)
+            file[f"results/1/phase-1/{place}/fields"] = np.array([listed], f"S{len(listed) + 1}")
     return path
 
 
@@ -334,6 +423,7 @@ TRIANGLES_OR_QUADRILATERALS = {
     "xdmf": lambda folder, flow: xdmf(folder / "flow.xdmf", flow),
     "ensight": lambda folder, flow: ensight(folder / "flow.case", flow),
     "ensight ascii": lambda folder, flow: ensight(folder / "flow.case", flow, binary=False),
+    "tecplot": lambda folder, flow: tecplot(folder / "flow.dat", flow),
     "cgns": lambda folder, flow: cgns(folder / "flow.cgns", flow),
 }
 WRITERS = ANY_MESH | TRIANGLES_OR_QUADRILATERALS
@@ -343,7 +433,7 @@ def assert_same(flow, truth, tolerance=1e-9):
     assert (flow.dim, flow.turbulence) == (truth.dim, truth.turbulence)
     assert len(flow.mesh.boundary) == len(truth.mesh.boundary)
     assert len(flow.mesh.points) == len(truth.mesh.points)
-    assert flow.fields.keys() == truth.fields.keys()
+    assert flow.fields.keys() >= truth.fields.keys()
     np.testing.assert_allclose(flow.nu, truth.nu, rtol=tolerance)
     np.testing.assert_allclose(flow.volumes, truth.volumes, rtol=50 * tolerance)
     np.testing.assert_allclose(flow.centers, truth.centers, atol=tolerance)

@@ -12,12 +12,12 @@ from flowtell.base.options import validated
 from flowtell.flow.flow import Flow
 from flowtell.flow.imbalance import acts_as_eddy_viscosity, fits_pressure
 from flowtell.io import readers, sample
-from flowtell.io.discovery import find_solution
+from flowtell.io.discovery import locate
 from flowtell.io.fields import checks, names
 from flowtell.io.fields.names import FieldMap
 from flowtell.io.fields.time_means import time_mean
 from flowtell.io.fields.units import AS_FOR_AIR, to_flow, unnamed_eddy_viscosity
-from flowtell.io.formats import FORMATS, suffix_of
+from flowtell.io.formats import suffix_of
 from flowtell.io.options import ReadOptions
 from flowtell.io.refusals import naming
 from flowtell.io.solution import Solution
@@ -62,14 +62,12 @@ def read(
         if not is_path:
             flow = _interpreted(readers.read_dataset(path), source, options, is_case=False)
             return replace(flow, info={"format": "PyVista", **flow.info})
-        moment = options.time if isinstance(options.time, float) else None
-        found = find_solution(source, moment)
-        if found.is_file() and suffix_of(found) == sample.SUFFIX:
-            return _read_sample(found, options)
-        solution = readers.read_solution(found, moment, region=options.region)
-        flow = _interpreted(solution, source, options, is_case=found.is_dir())
-    kind_of_file = "OpenFOAM" if found.is_dir() else FORMATS[suffix_of(found)]
-    return replace(flow, info={"format": kind_of_file, **flow.info})
+        found = locate(source, options.time)
+        if found.path.is_file() and suffix_of(found.path) == sample.SUFFIX:
+            return _read_sample(found.path, options)
+        solution = readers.read_solution(found, options.time, options.region)
+        flow = _interpreted(solution, source, options, is_case=found.path.is_dir())
+    return replace(flow, info={"format": found.format, **flow.info})
 
 
 def _interpreted(solution: Solution, source: str, options: ReadOptions, *, is_case: bool) -> Flow:

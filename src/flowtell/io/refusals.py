@@ -31,11 +31,3 @@ def damaged(file: Path, symptom: object) -> InputError:
     return InputError(
         f"{file} is truncated or damaged ({symptom}). Copy it again, or have the solver rewrite it."
     )
-
-
-def unsupported_physics(kind: str, evidence: str) -> InputError:
-    """The refusal of a flow that the momentum equation in use does not describe."""
-    return InputError(
-        f"the flow is {kind} ({evidence}). flowtell's equations describe one incompressible "
-        "Newtonian fluid in a fixed Cartesian frame: leave this case out, or solve it that way."
-    )

@@ -15,7 +15,7 @@ def test_vtk_reads_the_same_values(tmp_path, binary):
     reader = vtkGenericEnSightReader()
     reader.SetCaseFileName(str(writers.ensight(tmp_path / "a.case", FLOW, binary)))
     reader.Update()
-    velocity = reader.GetOutput().GetBlock(0).GetCellData().GetArray("velocity")
+    velocity = reader.GetOutput().GetBlock(3).GetCellData().GetArray("velocity")
     np.testing.assert_allclose(read(tmp_path, nu=1.0).fields["U"], np.array(velocity)[:, :2], 1e-6)
 
 
@@ -29,7 +29,7 @@ def test_a_time_is_chosen(tmp_path):
     case.write_text(
         case.read_text().replace("pressure flow.pressure", '1 pressure "p ***"') + times
     )
-    last, first = read(case, nu=1.0), read(case, nu=1.0, time=0.5)
+    last, first = read(case, nu=1.0, time="latest"), read(case, nu=1.0, time=0.5)
     assert (last.info["time"], first.info["time"]) == (1.5, 0.5)
     np.testing.assert_allclose(last.fields["p"], 1.0)
     np.testing.assert_allclose(first.fields["p"], FLOW.fields["p"], atol=1e-6)

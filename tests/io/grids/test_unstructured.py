@@ -43,11 +43,16 @@ def test_an_oblique_2d_mesh_is_turned_flat(tmp_path, is_slab):
     np.testing.assert_allclose(along, truth, atol=1e-12)
 
 
-def test_a_wedge_is_not_a_slab(tmp_path):
-    grid = writers.grid(writers.slab(FLOW))
-    grid.points[:, 2] = (grid.points[:, 2] - 0.05) * (grid.points[:, 1] + 0.1)
-    with pytest.raises(InputError, match="axisymmetric"):
-        read_back(tmp_path, grid)
+def test_a_wedge_is_axisymmetric_and_keeps_its_patches():
+    solid = writers.slab(FLOW)
+    x, y, z = solid.mesh.points.T
+    points = np.column_stack([x, (y + 0.1) * np.cos(z - 0.05), (y + 0.1) * np.sin(z - 0.05)])
+    wedge = replace(solid, mesh=solid.mesh.moved(points))
+    faces = writers.sides(FLOW.mesh)["Duct"]
+    flow = read(pyvista.MultiBlock({"a": writers.grid(wedge), "pipe": writers.patch(wedge, faces)}))
+    np.testing.assert_allclose(flow.physics.axis.direction, [1, 0, 0], atol=1e-12)
+    np.testing.assert_allclose(flow.centers, FLOW.centers + np.array([0.0, 0.1]))
+    assert len(flow.boundaries["pipe"].faces) == len(faces)
 
 
 @pytest.mark.parametrize(
@@ -120,11 +125,13 @@ def test_cell_data_win_over_point_data(tmp_path):
     assert_same(read_back(tmp_path, grid), FLOW)
 
 
-def test_surfaces_are_refused(tmp_path):
-    with pytest.raises(InputError, match="only a surface"):
-        read_back(tmp_path, pyvista.Sphere(), ".vtp")
-    with pytest.raises(InputError, match="flat surface that the flow passes through"):
-        read_back(tmp_path, pyvista.Plane(direction=(1, 0, 0), center=(5, 0, 0)), ".vtp")
+def test_a_wall_and_a_slice_are_read_and_a_line_is_not(tmp_path):
+    sphere = pyvista.Sphere()
+    wall = read_back(tmp_path, sphere, ".vtp")
+    assert (wall.physics.extent, wall.mesh.volumes.sum()) == ("surface", pytest.approx(sphere.area))
+    np.testing.assert_allclose(wall.fields["p"], wall.centers.sum(axis=1), atol=1e-6)
+    cut = read_back(tmp_path, pyvista.Plane(direction=(1, 0, 0), center=(5, 0, 0)), ".vtp")
+    assert (cut.physics.extent, cut.dim) == ("slice", 2)
     with pytest.raises(InputError, match="only points or lines"):
         read_back(tmp_path, pyvista.Line(), ".vtp")
 

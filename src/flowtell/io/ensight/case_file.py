@@ -7,7 +7,10 @@ from pathlib import Path
 from flowtell.base.errors import InputError
 from flowtell.io.refusals import damaged
 
-_ENTRY = re.compile(r"^\s*(model|(scalar|vector) per (node|element)):(.*)", re.I | re.M)
+_ENTRY = re.compile(
+    r"^\s*(model|(scalar|vector|tensor symm|tensor asym) per (node|element)):(.*)", re.I | re.M
+)
+_WIDTHS = {"vector": 3, "tensor symm": 6, "tensor asym": 9}
 _WORD = re.compile(r'"([^"]+)"|(\S+)')
 
 
@@ -16,7 +19,7 @@ class Entry:
     """The geometry or a variable. `files` is by time; a steady one has its one file at None."""
 
     name: str
-    is_vector: bool
+    width: int
     at_points: bool
     files: dict[float | None, Path]
 
@@ -26,7 +29,7 @@ class Entry:
 
 
 def read_entries(case: Path) -> list[Entry]:
-    """The geometry, then the scalars and vectors."""
+    """The geometry, then the variables."""
     text = re.sub(r"(?m)^\s*#.*", "", case.read_text(errors="replace"))
     if re.search(r"(?im)^\s*(file set:|type:\s*(ensight\s*$|master_server))", text):
         raise other_variant("is EnSight 6, a server's index, or has all its times in one file")
@@ -39,7 +42,9 @@ def read_entries(case: Path) -> list[Entry]:
             name, is_timed = (words[-2], len(words) > 2) if kind else (key.lower(), len(words) > 1)
             steps = _steps(text, words[0] * is_timed) if "*" in words[-1] else {None: 0}
             files = {time: case.parent / _numbered(words[-1], n) for time, n in steps.items()}
-            entries.append(Entry(name, kind.lower() == "vector", place.lower() == "node", files))
+            entries.append(
+                Entry(name, _WIDTHS.get(kind.lower(), 1), place.lower() == "node", files)
+            )
     except (IndexError, ValueError) as error:
         if isinstance(error, InputError):
             raise

@@ -1,12 +1,13 @@
 """EnSight Gold with unstructured parts, as C binary or ASCII.
 
-VTK's readers of it crash, hang or return stray memory on a truncated file, so it is read here.
+VTK's readers are not used: on truncated files they crash, or return wrong values in silence.
+`python -m benchmarks.readers` counts how often, and docs/formats.md has the figures.
 """
 
 import re
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +15,10 @@ import numpy as np
 from flowtell.base.arrays import Floats, Ints
 from flowtell.io.ensight.case_file import Entry, other_variant, read_entries
 from flowtell.io.formats import head
-from flowtell.io.grids.cells import POLYGON, POLYHEDRON, Cells
-from flowtell.io.grids.unstructured import grid_solution
+from flowtell.io.grids.blocks import Block, Loader, Steps
+from flowtell.io.grids.cells import GHOST, POLYGON, POLYHEDRON, Cells, joined_cells, like_cells
 from flowtell.io.limits import check_claim
 from flowtell.io.refusals import damaged
-from flowtell.io.solution import Solution, Statements, choose_time
 
 # An element's name is its shape and its number of points, of which the corners come first.
 _ELEMENT = re.compile(r"(g_)?(point|bar|tria|quad|tetra|pyramid|penta|hexa|nsided|nfaced)(\d*)")
@@ -36,8 +36,11 @@ class _Stream:
         self.path, self._order, self._data = path, byte_order, path.read_bytes()
         self._at, self._parsed = 0, np.empty(0)
 
+    def keyword(self) -> str:
+        return self.line().lower()
+
     def line(self) -> str:
-        """The next line, in lower case; blank at the file's end."""
+        """The next line; blank at the file's end."""
         if len(self._parsed):
             raise damaged(self.path, "a list is longer than announced")
         start = self._at
@@ -45,7 +48,7 @@ class _Stream:
             self._at += _LINE_BYTES
         else:
             self._at = self._data.find(b"\n", start) + 1 or len(self._data)
-        return self._data[start : self._at].split(b"\0")[0].decode("latin-1").strip().lower()
+        return self._data[start : self._at].split(b"\0")[0].decode("latin-1").strip()
 
     def part_number(self) -> int:
         text = str(self.count()) if self._order else self.line()
@@ -77,47 +80,51 @@ class _Stream:
 
 
 @dataclass
-class _Geometry:
-    """All parts end to end. `spans` has the rows of each part's coordinates and element types."""
+class _Part:
+    """`rows` are those of its coordinates, and of each type of element among its cells."""
 
-    spans: dict[tuple[int, str], slice] = field(default_factory=dict)
-    arrays: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
-    n_points: int = 0
-    n_cells: int = 0
-
-    def joined(self, name: str) -> np.ndarray:
-        return np.concatenate([np.zeros(0, np.int32), *self.arrays[name]])
-
-    def lists(self, sizes: str, items: Ints) -> tuple[Ints, Ints]:
-        return np.append(0, np.cumsum(self.joined(sizes))), items
+    name: str
+    points: Floats = field(default_factory=lambda: np.zeros((0, 3)))
+    sections: list[Cells] = field(default_factory=list)
+    rows: dict[str, slice] = field(default_factory=dict)
 
 
-def read_ensight(case: Path, time: float | None) -> Solution:
-    """The volume parts at a time, or at the last."""
-    model, *variables = read_entries(case)
-    times = {step for entry in (model, *variables) for step in entry.files if step is not None}
-    time = choose_time(times, time) if times else None
+def ensight_steps(case: Path) -> Steps:
+    """A block for each part."""
+    entries = read_entries(case)
+    times = {time for entry in entries for time in entry.files if time is not None}
+    return {time: partial(_blocks, entries, time) for time in times or [None]}
+
+
+def _blocks(entries: list[Entry], time: float | None) -> list[Block]:
+    model, *variables = entries
     file = model.file_at(time)
     order = _byte_order(file)
-    geometry = _read_geometry(_Stream(file, order), is_binary=order is not None)
-    cells = Cells(
-        np.concatenate([np.zeros((0, 3)), *geometry.arrays["points"]]),
-        geometry.joined("shapes"),
-        geometry.lists("n_corners", geometry.joined("corners")),
-        geometry.lists("n_faces", np.arange(len(geometry.joined("face_sizes")))),
-        geometry.lists("face_sizes", geometry.joined("face_points")),
-    )
-    ghosts, spans = geometry.joined("ghosts"), geometry.spans
-    del geometry
+    parts = _read_geometry(_Stream(file, order), is_binary=order is not None)
+    rows = {number: part.rows for number, part in parts.items()}
 
-    def load(entry: Entry) -> Floats:
-        size = len(cells.points if entry.at_points else cells.shapes)
-        return _read_variable(_Stream(entry.file_at(time), order), entry, spans, size)
+    def read(entry: Entry) -> dict[int, Floats]:
+        return _read_variable(_Stream(entry.file_at(time), order), entry, rows)
 
-    at_cells = {v.name: partial(load, v) for v in variables if not v.at_points}
-    at_points = {v.name: partial(load, v) for v in variables if v.at_points}
-    stated = Statements(info={} if time is None else {"time": time})
-    return grid_solution(file, cells, at_cells, at_points, stated, ghosts)
+    readings = [(entry, cache(partial(read, entry))) for entry in variables]
+
+    def share(values: Callable[[], dict[int, Floats]], number: int) -> Floats:
+        return values()[number]
+
+    def arrays(number: int, *, at_points: bool) -> dict[str, Loader]:
+        return {e.name: partial(share, v, number) for e, v in readings if e.at_points == at_points}
+
+    return [
+        Block(
+            file,
+            joined_cells(part.sections),
+            arrays(n, at_points=False),
+            arrays(n, at_points=True),
+            part.name,
+        )
+        for n, part in parts.items()
+        if part.sections
+    ]
 
 
 def _byte_order(geometry: Path) -> str | None:
@@ -131,78 +138,85 @@ def _byte_order(geometry: Path) -> str | None:
     return ">" if start[number : number + 2] == b"\0\0" else "<"
 
 
-def _read_geometry(stream: _Stream, *, is_binary: bool) -> _Geometry:
-    *_, point_ids, cell_ids = (stream.line() for _ in range(4 + is_binary))
+def _read_geometry(stream: _Stream, *, is_binary: bool) -> dict[int, _Part]:
+    *_, point_ids, cell_ids = (stream.keyword() for _ in range(4 + is_binary))
     has_point_ids, has_cell_ids = (
         ids.endswith(("given", "ignore")) for ids in (point_ids, cell_ids)
     )
-    geometry, part, first_point = _Geometry(), 0, 0
-    while keyword := stream.line():
+    parts, part = {}, _Part("")
+    while keyword := stream.keyword():
         if keyword == "extents":
             _ = stream.numbers(6, "f4") if is_binary else [stream.line() for _ in range(3)]
         elif keyword == "part":
-            part, _ = stream.part_number(), stream.line()
+            number, part = stream.part_number(), _Part(stream.line())
+            parts[number] = part
         elif keyword == "coordinates":
-            count, first_point = stream.count(), geometry.n_points
-            stream.numbers(count * has_point_ids, "i4")
-            geometry.arrays["points"].append(stream.numbers(3 * count, "f4").reshape(3, count).T)
-            geometry.n_points += count
-            geometry.spans[part, keyword] = slice(first_point, geometry.n_points)
-        elif element := _ELEMENT.fullmatch(keyword):
             count = stream.count()
+            stream.numbers(count * has_point_ids, "i4")
+            coordinates = stream.numbers(3 * count, "f4").reshape(3, count)
+            part.points = np.ascontiguousarray(coordinates.T, np.float64)
+            part.rows[keyword] = slice(0, count)
+        elif element := _ELEMENT.fullmatch(keyword):
+            count, first = stream.count(), sum(len(each.shapes) for each in part.sections)
             stream.numbers(count * has_cell_ids, "i4")
-            for name, values in _read_elements(stream, element, count, first_point).items():
-                geometry.arrays[name].append(values)
-            geometry.spans[part, keyword] = slice(geometry.n_cells, geometry.n_cells + count)
-            geometry.n_cells += count
+            part.sections.append(_read_elements(stream, element, count, part.points))
+            part.rows[keyword] = slice(first, first + count)
         elif keyword.startswith("block"):
             raise other_variant("has structured parts")
         else:
             raise damaged(stream.path, f"it has {keyword[:20]!r} where a keyword is due")
-    return geometry
+    return parts
 
 
-def _read_elements(
-    stream: _Stream, element: re.Match[str], count: int, first_point: int
-) -> dict[str, Ints]:
-    ghost, shape, size = element.groups()
+def _read_elements(stream: _Stream, element: re.Match[str], count: int, points: Floats) -> Cells:
+    ghost, name, size = element.groups()
+    shape = GHOST if ghost else _SHAPES[name]
 
-    def points(total: int) -> Ints:
-        return stream.numbers(int(total), "i4") + np.int32(first_point - 1)
+    def offsets(n_lists: int) -> Ints:
+        return np.append(0, stream.numbers(n_lists, "i4").cumsum())
 
-    arrays: dict[str, Ints]
-    if shape == "nfaced":
-        n_faces = stream.numbers(count, "i4")
-        sizes = stream.numbers(int(n_faces.sum()), "i4")
-        arrays = {"n_faces": n_faces, "face_sizes": sizes, "face_points": points(sizes.sum())}
-        arrays |= {"n_corners": np.ones(count, np.int32), "corners": np.zeros(count, np.int32)}
-    elif shape == "nsided":
-        sizes = stream.numbers(count, "i4")
-        arrays = {"n_corners": sizes, "corners": points(sizes.sum())}
-    else:
-        corners = points(count * int(size or 1))
-        arrays = {"n_corners": np.full(count, int(size or 1), np.int32), "corners": corners}
-    shapes, ghosts = (np.full(count, value, np.uint8) for value in (_SHAPES[shape], bool(ghost)))
-    return {"n_faces": np.zeros(count, np.int32), "shapes": shapes, "ghosts": ghosts, **arrays}
+    def lists(n_lists: int) -> tuple[Ints, Ints]:
+        ends = offsets(n_lists)
+        return ends, stream.numbers(int(ends[-1]), "i4") - 1
+
+    if name == "nfaced":
+        ends = offsets(count)
+        faces, shapes = lists(int(ends[-1])), np.full(count, shape, np.uint8)
+        # A polyhedron's faces have all its points, so one corner stands for them.
+        corners = faces[1].take(faces[0].take(ends[:-1], mode="clip"), mode="clip")
+        return Cells(
+            points, shapes, (np.arange(count + 1), corners), (ends, np.arange(ends[-1])), faces
+        )
+    if name == "nsided":
+        corners_and_ends = lists(count)
+        return Cells(points, np.full(count, shape, np.uint8), corners_and_ends)
+    corners = stream.numbers(count * int(size or 1), "i4") - 1
+    return like_cells(points, shape, corners.reshape(count, int(size or 1)))
 
 
 def _read_variable(
-    stream: _Stream, entry: Entry, spans: dict[tuple[int, str], slice], size: int
-) -> Floats:
-    """A row for every point or cell of every part, NaN where the file gives none."""
-    width, part = 3 if entry.is_vector else 1, 0
-    values = np.full((size, width), np.nan)
+    stream: _Stream, entry: Entry, parts: dict[int, dict[str, slice]]
+) -> dict[int, Floats]:
+    """For each part a row for every point or cell, NaN where the file gives none."""
+    values, part = {}, 0
+    for number, rows in parts.items():
+        ends = (
+            span.stop for key, span in rows.items() if (key == "coordinates") == entry.at_points
+        )
+        values[number] = np.full((max(ends, default=0), entry.width), np.nan)
     stream.line()
-    while words := stream.line().split():
+    while words := stream.keyword().split():
         if words == ["part"]:
             part = stream.part_number()
             continue
-        if (part, words[0]) not in spans or (words[0] == "coordinates") != entry.at_points:
+        if words[0] not in parts.get(part, {}) or (words[0] == "coordinates") != entry.at_points:
             raise damaged(stream.path, f"its {words[0][:20]!r} in part {part} is not in the mesh")
         if "partial" in words:
             raise other_variant(f"has partial values of {entry.name}")
         undefined = stream.numbers(1, "f4")[0] if "undef" in words else np.nan
-        rows = values[spans[part, words[0]]]
-        rows[:] = stream.numbers(rows.size, "f4").reshape(width, len(rows)).T
-        rows[rows == undefined] = np.nan
-    return values if entry.is_vector else values[:, 0]
+        share = values[part][parts[part][words[0]]]
+        share[:] = stream.numbers(share.size, "f4").reshape(entry.width, len(share)).T
+        share[share == undefined] = np.nan
+    # A symmetric tensor ends in 13 and 23 here, and in yz and xz for VTK.
+    columns = np.squeeze([0, 1, 2, 3, 5, 4] if entry.width == 6 else range(entry.width))
+    return {number: array[:, columns] for number, array in values.items()}

@@ -1,6 +1,8 @@
 """Turning cells that are lists of points, in VTK's numbering of shapes, into outward faces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from numba import njit
@@ -8,8 +10,11 @@ from numba import njit
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.flow.mesh import Mesh
+from flowtell.io.grids.planar import check_points
+from flowtell.io.grids.stitching import are_lists, take_lists
+from flowtell.io.refusals import damaged
 
-POLYGON, POLYHEDRON = 7, 42
+GHOST, POLYGON, POLYHEDRON = 0, 7, 42  # A ghost takes the type of VTK's empty cell.
 
 # Cells of higher order list their corners first, so they share their linear shape's row.
 _FACES = {
@@ -32,7 +37,9 @@ _N_FACES = (_CORNERS[:, :, 0] >= 0).sum(axis=1)
 _N_CORNERS = _CORNERS.max(axis=(1, 2)) + 1
 
 DIMENSIONS = np.select([_N_FACES > 1, _N_FACES == 1], [3, 2], -1).astype(np.int8)  # -1: unknown
-DIMENSIONS[[0, 1, 2, 3, 4, 21, 35, 68, 75]] = 1  # points and lines
+DIMENSIONS[[GHOST, 1, 2]] = 0
+DIMENSIONS[[3, 4, 21, 35, 68, 75]] = 1
+_N_CORNERS[[3, 21, 35, 68, 75]] = 2
 DIMENSIONS[[POLYGON, POLYHEDRON]] = 2, 3
 
 
@@ -59,6 +66,80 @@ class Cells:
     faces: tuple[Ints, Ints] = field(default_factory=_no_lists)
 
 
+def like_cells(points: Floats, shape: int, corners: Ints) -> Cells:
+    """Cells of one type, from a row of points for each."""
+    offsets = np.arange(0, corners.size + 1, corners.shape[1])
+    return Cells(points, np.full(len(corners), shape, np.uint8), (offsets, corners.ravel()))
+
+
+def lattice_cells(points: Floats, shape: Sequence[int], chosen: Ints | None = None) -> Cells:
+    """The cells between a lattice's points, or some of them. The first index runs fastest."""
+    sizes = [size for size in shape if size > 1]
+    ids = np.arange(len(points), dtype=np.int32).reshape(sizes[::-1])
+    firsts = ids[(slice(-1),) * len(sizes)].ravel()
+    strides = np.cumprod([1, *sizes[:-1]])[: len(sizes)]
+    steps = np.indices([2] * len(sizes)).reshape(len(sizes), 2 ** len(sizes))[::-1].T @ strides
+    corners = (firsts if chosen is None else firsts[chosen])[:, None] + steps.astype(np.int32)
+    return like_cells(points, (1, 3, 8, 11)[len(sizes)], corners)  # vertex, line, pixel, voxel
+
+
+def check_cells(file: Path, cells: Cells) -> None:
+    """Refuse indices that point nowhere, before a compiled loop follows them."""
+    n_cells, n_points = len(cells.shapes), len(cells.points)
+    sound = len(cells.corners[0]) == n_cells + 1 and are_lists(*cells.corners, n_points)
+    if (cells.shapes == POLYHEDRON).any():
+        sound &= len(cells.cell_faces[0]) == n_cells + 1 and are_lists(*cells.faces, n_points)
+        sound &= are_lists(*cells.cell_faces, len(cells.faces[0]) - 1)
+    if not sound:
+        raise damaged(file, "its cells name points that it does not have")
+    if len(unknown := cells.shapes[DIMENSIONS[cells.shapes] < 0]):
+        raise InputError(
+            f"it has cells of VTK type {unknown[0]}, which are not read. "
+            "Apply ParaView's Tetrahedralize filter, and save the result as .vtu."
+        )
+    if (np.diff(cells.corners[0]) < _N_CORNERS[cells.shapes]).any():
+        raise InputError("some cells have too few points for their type. Export the file again.")
+    check_points(cells.points)
+
+
+def joined_cells(parts: Sequence[Cells]) -> Cells:
+    """The parts in turn, on the points that they all share or else on each one's own."""
+    if len(parts) == 1:
+        return parts[0]
+    points, starts = parts[0].points, np.zeros(len(parts), int)
+    if any(part.points is not points for part in parts):
+        points = np.concatenate([part.points for part in parts])
+        starts[1:] = np.cumsum([len(part.points) for part in parts[:-1]])
+
+    def chain(lists: list[tuple[Ints, Ints]], shifts: Ints) -> tuple[Ints, Ints]:
+        sizes = np.concatenate([[0], *(np.diff(offsets) for offsets, _ in lists)])
+        shifted = [items + int(shift) for (_, items), shift in zip(lists, shifts, strict=True)]
+        return sizes.cumsum(), np.concatenate(shifted)
+
+    cell_faces = [
+        p.cell_faces if len(p.faces[1]) else (np.zeros(len(p.shapes) + 1, int), p.cell_faces[1][:0])
+        for p in parts
+    ]
+    return Cells(
+        points,
+        np.concatenate([part.shapes for part in parts]),
+        chain([part.corners for part in parts], starts),
+        chain(cell_faces, np.cumsum([0, *(len(part.faces[0]) - 1 for part in parts[:-1])])),
+        chain([part.faces for part in parts], starts),
+    )
+
+
+def corners_of(cells: Cells, chosen: Ints) -> tuple[Ints, Ints]:
+    """The chosen cells' corners, without the points that higher orders add or that are repeated."""
+    offsets, points = take_lists(*cells.corners, chosen)
+    sizes, counts = np.diff(offsets), _N_CORNERS[cells.shapes[chosen]]
+    owner = np.repeat(np.arange(len(chosen)), sizes)
+    place = np.arange(len(points)) - offsets[owner]
+    is_new = (points != np.roll(points, 1)) & (points != points[offsets[owner]])
+    kept = (place < np.where(counts, counts, sizes)[owner]) & (is_new | (place == 0))
+    return np.append(0, np.bincount(owner[kept], minlength=len(chosen)).cumsum()), points[kept]
+
+
 def polygons_of(cells: Cells, chosen: Ints) -> tuple[Ints, Ints]:
     """The corners of the chosen 2D cells, in turn."""
     return _faces_of(cells, chosen)[:2]
@@ -74,8 +155,6 @@ def solid_mesh(cells: Cells, chosen: Ints) -> Mesh:
 def _faces_of(cells: Cells, chosen: Ints) -> tuple[Ints, Ints, Ints]:
     shapes = cells.shapes[chosen]
     sizes = np.diff(cells.corners[0])[chosen]
-    if (sizes < _N_CORNERS[shapes]).any():
-        raise InputError("some cells have too few points for their type. Export the file again.")
     counts = np.bincount(shapes, minlength=256)
     n_faces = counts @ _N_FACES + counts[POLYGON]
     n_points = counts @ (_CORNERS >= 0).sum(axis=(1, 2)) + sizes[shapes == POLYGON].sum()

@@ -34,6 +34,19 @@ class Flattened:
     faces: Ints | None = None
     axis: Axis | None = None
 
+    def placed(self, points: Floats) -> Floats:
+        """Points moved to the mesh's coordinates. They keep their distance from an axis."""
+        if self.axis is None:
+            return points @ self.axes.T
+        along, origin = np.array(self.axis.direction), np.array(self.axis.origin)
+        feet = origin + np.outer((points - origin) @ along, along)
+        radial = (points - feet) @ self.axes.T
+        shortened = np.maximum(np.linalg.norm(radial, axis=1), 1e-300)
+        return (
+            feet @ self.axes.T
+            + radial * (np.linalg.norm(points - feet, axis=1) / shortened)[:, None]
+        )
+
 
 def check_points(points: Floats) -> None:
     """Refuse points that are nowhere."""
@@ -42,16 +55,13 @@ def check_points(points: Floats) -> None:
 
 
 def sheet_axes(points: Floats) -> Floats:
-    """(2, 3) axes of the plane that holds the points."""
+    """(2, 3) axes of the plane that holds the points; all three axes if no plane does."""
     spans = np.array([np.ptp(points[:, axis]) for axis in range(3)])
     normal = np.eye(3)[2 - np.argmin(spans[::-1])]
     if spans.min() > 1e-7 * spans.max():
         normal = np.linalg.eigh(np.cov(points.T))[1][:, 0]
         if np.ptp(points @ normal) > _ROUNDING * spans.max():
-            raise InputError(
-                "the mesh is only a surface, with no volume cells. "
-                "Export the volume solution (in OpenFOAM's terms, the internal mesh)."
-            )
+            return np.eye(3)
     return _axes_across(normal)
 
 
@@ -67,14 +77,6 @@ def flatten(mesh: Mesh) -> Flattened:
             if flat := _slab(mesh, _unit(high - low)) or _wedge(mesh, *lids):
                 return flat
     return Flattened(mesh, np.eye(3), np.arange(len(mesh.points)))
-
-
-def flatten_slab(mesh: Mesh) -> tuple[Mesh, Floats, Ints]:
-    """As `flatten`."""
-    flat = flatten(mesh)
-    if flat.axis:
-        raise InputError("the flow is axisymmetric")
-    return flat.mesh, flat.axes, flat.points
 
 
 def _unit(vector: Floats) -> Floats:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from flowtell.base.arrays import Bools, Ints
+from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.flow.mesh import Mesh
 from flowtell.io.refusals import damaged
 
@@ -43,6 +43,12 @@ def take_lists(offsets: Ints, items: Ints, rows: Ints) -> tuple[Ints, Ints]:
     positions = np.repeat(offsets[rows] - taken[:-1], sizes)
     positions += np.arange(len(positions), dtype=positions.dtype)
     return taken, items[positions]
+
+
+def list_means(offsets: Ints, items: Ints, values: Floats) -> Floats:
+    """The mean of the values at each list's items."""
+    sums = np.add.reduceat(values[items], offsets[:-1], dtype=np.float64)
+    return (sums.T / np.diff(offsets)).T
 
 
 def reversed_lists(offsets: Ints, items: Ints, chosen: Bools) -> Ints:

@@ -1,90 +1,88 @@
-"""From a file's unstructured grid and its arrays, at cells or at points, to a `Solution`."""
+"""From a file's blocks of cells and their arrays, at cells or at points, to a `Solution`."""
 
-from collections.abc import Callable, Mapping
-from functools import cache, partial
-from pathlib import Path
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 from numba import njit
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.base.errors import InputError
 from flowtell.flow.mesh import Mesh
-from flowtell.io.grids.cells import DIMENSIONS, POLYHEDRON, Cells, polygons_of, solid_mesh
-from flowtell.io.grids.planar import check_points, flatten_slab, sheet_axes
-from flowtell.io.grids.stitching import are_lists, stitch
-from flowtell.io.limits import check_cell_count
-from flowtell.io.refusals import damaged
+from flowtell.flow.physics import Physics
+from flowtell.io.grids.blocks import Block, Loader
+from flowtell.io.grids.cells import DIMENSIONS, polygons_of, solid_mesh
+from flowtell.io.grids.patches import match_faces, named_patches
+from flowtell.io.grids.planar import Flattened, flatten, sheet_axes
+from flowtell.io.grids.stitching import list_means, stitch
 from flowtell.io.solution import Array, Solution, Statements
 
-Loader = Callable[[], np.ndarray]
 
+class Grid:
+    """The mesh of a volume's cells of the highest dimension, and where the file's rows lie in it.
 
-def grid_solution(
-    file: Path,
-    cells: Cells,
-    cell_arrays: Mapping[str, Loader],
-    point_arrays: Mapping[str, Loader],
-    stated: Statements,
-    ghosts: Ints,
-) -> Solution:
-    """The cells of the highest dimension, ghosts aside. Cell data win over point data."""
-    _check_cells(file, cells)
-    n_cells, n_points = len(cells.shapes), len(cells.points)
-    dimensions = DIMENSIONS[cells.shapes]
-    chosen = np.flatnonzero((dimensions == dimensions.max()) & (ghosts == 0))
-    if dimensions.max() < 2 or len(chosen) == 0:
-        raise InputError("it has only points or lines, no cells. Export the volume solution.")
-    is_sheet = bool(dimensions.max() == 2)
-    point_ids: Ints
-    if is_sheet:
-        axes, point_ids = sheet_axes(cells.points), np.arange(n_points)
-        mesh = Mesh.from_polygons(cells.points @ axes.T, *polygons_of(cells, chosen))
-    else:
-        mesh, axes, point_ids = flatten_slab(solid_mesh(cells, chosen))
-    mesh, kept = stitch(mesh, mesh.neighbour < 0)
-    point_ids = point_ids[kept]
+    It holds no values, so that it serves every time of a series.
+    """
 
-    def rows(name: str, load: Loader, expected: int, wanted: Ints) -> Floats:
-        values = load()
-        if len(values) != expected:
-            raise damaged(file, f"{name} has {len(values):,} values where {expected:,} are due")
-        return np.take(values, wanted, axis=0).astype(np.float64, copy=False)
+    def __init__(self, volume: Block, sides: Sequence[Block]) -> None:
+        cells = volume.cells
+        self._cells = np.flatnonzero(DIMENSIONS[cells.shapes] == volume.dimension)
+        self._is_sheet = volume.dimension == 2
+        if self._is_sheet:
+            axes = sheet_axes(cells.points)
+            mesh = Mesh.from_polygons(cells.points @ axes.T, *polygons_of(cells, self._cells))
+            flat = Flattened(mesh, axes, np.arange(len(cells.points)))
+        else:
+            flat = flatten(solid_mesh(cells, self._cells))
+        self.mesh, kept = stitch(flat.mesh, flat.mesh.neighbour < 0)
+        self._points, self._axes, self._axis = flat.points[kept], flat.axes, flat.axis
+        self._matches = match_faces(self.mesh, sides, flat.placed)
 
-    weights = cache(lambda: _centroid_weights(*mesh.cell_points, mesh.points, mesh.centers))
+    def solution(self, volume: Block, sides: Sequence[Block]) -> Solution:
+        """With the arrays of blocks like those that it was made of. Cell data win."""
+        at_points = {
+            name: partial(_rows, load, self._points) for name, load in volume.point_arrays.items()
+        }
+        arrays = {
+            name: Array(partial(self._at_centroids, load), at_points=True)
+            for name, load in at_points.items()
+        }
+        for name, load in volume.cell_arrays.items():
+            arrays[name] = Array(partial(_rows, load, self._cells))
+        physics = Physics(axis=self._axis)
+        if self.mesh.is_surface:
+            physics = replace(physics, extent="surface")
+        return Solution(
+            self.mesh,
+            self._axes,
+            arrays,
+            Statements(physics=physics),
+            self._is_sheet and not self.mesh.is_surface,
+            named_patches(self.mesh, sides, self._matches, at_points),
+        )
 
-    def at_centroids(name: str, load: Loader) -> Floats:
-        values = rows(name, load, n_points, point_ids)
-        sums = _weighted_sums(*mesh.cell_points, weights(), values.reshape(len(values), -1))
+    @cached_property
+    def _weights(self) -> Floats:
+        return _centroid_weights(*self.mesh.cell_points, self.mesh.points, self.mesh.centers)
+
+    def _at_centroids(self, load: Loader) -> Floats:
+        values, lists = load(), self.mesh.cell_points
+        if self.mesh.is_surface:
+            return list_means(*lists, values)
+        sums = _weighted_sums(*lists, self._weights, values.reshape(len(values), -1))
         return sums.reshape(-1, *values.shape[1:])
 
-    arrays = {
-        name: Array(partial(at_centroids, name, load), at_points=True)
-        for name, load in point_arrays.items()
-    }
-    for name, load in cell_arrays.items():
-        arrays[name] = Array(partial(rows, name, load, n_cells, chosen))
-    return Solution(mesh, axes, arrays, stated, is_sheet)
+
+def signature(volume: Block, sides: Sequence[Block]) -> list[int]:
+    """Equal for blocks that share a `Grid`."""
+    arrays = (volume.cells.points, volume.cells.corners[1], volume.cells.faces[1])
+    sums = [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays]
+    return sums + [len(side.cells.shapes) for side in sides]
 
 
-def _check_cells(file: Path, cells: Cells) -> None:
-    n_cells, n_points = len(cells.shapes), len(cells.points)
-    check_cell_count(n_cells)
-    if n_cells == 0:
-        raise InputError("it has no cells. Export the volume solution, with its mesh.")
-    sound = len(cells.corners[0]) == n_cells + 1 and are_lists(*cells.corners, n_points)
-    if (cells.shapes == POLYHEDRON).any():
-        sound &= len(cells.cell_faces[0]) == n_cells + 1 and are_lists(*cells.faces, n_points)
-        sound &= are_lists(*cells.cell_faces, len(cells.faces[0]) - 1)
-    if not sound:
-        raise damaged(file, "its cells name points that it does not have")
-    unknown = cells.shapes[DIMENSIONS[cells.shapes] < 0]
-    if len(unknown):
-        raise InputError(
-            f"it has cells of VTK type {unknown[0]}, which are not read. "
-            "Apply ParaView's Tetrahedralize filter, and save the result as .vtu."
-        )
-    check_points(cells.points)
+def _rows(load: Loader, rows: Ints) -> Floats:
+    return np.take(load(), rows, axis=0).astype(np.float64, copy=False)
 
 
 @njit(cache=True)

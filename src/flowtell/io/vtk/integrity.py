@@ -3,6 +3,7 @@
 import mmap
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,28 +16,33 @@ _XML_COUNT = re.compile(rb"""NumberOf(Cells|Points|Polys)\s*=\s*["']\s*(\d+)""")
 _LEGACY_COUNT = re.compile(rb"\n[A-Za-z_]\S{0,80}(?: \d+)? (\d{7,})\s")
 _LEGACY_HEADER = re.compile(rb"\n[ \t]*(?!(?:nan|inf)\b)[a-z_][^\n]*", re.IGNORECASE)
 _IN_NUMBERS = b"0123456789+-.eE \t\r\nnaifNAIF"
-_TECPLOT_COUNT = re.compile(rb"\b(?:N|NODES|E|ELEMENTS)\s*=\s*(\d+)", re.IGNORECASE)
-_XDMF_COUNT = re.compile(rb"""(?:Dimensions|NumberOfElements)\s*=\s*["']\s*(\d+)""")
 
 
 def check_complete(solution: Path) -> None:
-    """Refuse a solution if any of its files is missing, empty, cut short or boastful."""
+    """Refuse a solution if any of its files is missing, empty, or short of what it declares."""
     files = [solution, *companions(solution)]
     for file in files:
         if not file.is_file():
             raise InputError(f"its part {file} is missing. Copy it again.")
         if file.stat().st_size == 0:
             raise InputError(f"{file} is empty. Copy it again, or have the solver rewrite it.")
-    kind = FORMATS[suffix_of(solution)]
-    if kind == "XDMF":
-        _check_xdmf(files)
-    elif kind == "legacy VTK":
-        _check_legacy(solution)
-    elif kind == "Tecplot ASCII":
-        _check_tecplot(solution)
-    elif kind.startswith("VTK"):
+    kind = FORMATS.get(suffix_of(solution), "")
+    if kind == "VTKHDF":
+        _check_hdf(solution)
+    elif kind.startswith(("VTK", "legacy VTK")):
         for file in files:
             (_check_legacy if suffix_of(file) == ".vtk" else _check_xml)(file)
+
+
+def _check_hdf(path: Path) -> None:
+    from flowtell.io.hdf5 import opened
+
+    def check(name: str, item: Any) -> None:
+        if name.endswith(("NumberOfPoints", "NumberOfCells", "NumberOfConnectivityIds")):
+            check_claim(path, int(np.max(item)), BEST_COMPRESSION * path.stat().st_size)
+
+    with opened(path) as file:
+        file["VTKHDF"].visititems(check)
 
 
 def _check_xml(file: Path) -> None:
@@ -95,26 +101,3 @@ def _check_legacy_lists(file: Path, data: mmap.mmap) -> None:
 def _count_words(text: bytes) -> int:
     is_space = np.frombuffer(text, np.uint8) <= ord(" ")
     return int(np.count_nonzero(is_space[:-1] & ~is_space[1:]))
-
-
-def _check_tecplot(file: Path) -> None:
-    if not tail(file).rstrip()[-1:].isdigit() or b"=" in tail(file).rstrip().rpartition(b"\n")[2]:
-        raise damaged(file, "it does not end with a zone's numbers")
-    for count in _TECPLOT_COUNT.findall(head(file)):
-        check_claim(file, int(count), file.stat().st_size)
-
-
-def _check_xdmf(files: list[Path]) -> None:
-    import h5py
-
-    if b"</Xdmf>" not in tail(files[0]):
-        raise damaged(files[0], "it does not end with </Xdmf>")
-    room = BEST_COMPRESSION * sum(file.stat().st_size for file in files)
-    for count in _XDMF_COUNT.findall(head(files[0])):
-        check_claim(files[0], int(count), room)
-    for file in files[1:]:
-        try:
-            if file.suffix != ".bin":
-                h5py.File(file, "r", locking=False).close()
-        except OSError as error:
-            raise damaged(file, error) from error

@@ -1,0 +1,1 @@
+"""Solvers' own files and settings, where no library reads them well enough."""

@@ -79,6 +79,26 @@ def test_a_first_runs_log_does_not_speak_for_the_second(case):
     assert "converged" not in read(case).info
 
 
+def test_other_programs_logs_are_passed_over(case):
+    log(case, 66, NOON + 1061)
+    for name, command in [("log.forces", "simpleFoam -postProcess"), ("log.mesh", "gmshToFoam")]:
+        log(case, 50, NOON + 2000, name, day=2)
+        (case / name).write_text((case / name).read_text().replace("simpleFoam", command))
+    assert (read(case).info["time"], read(case).info["converged"]) == (66, True)
+
+
+def test_a_copy_that_spends_long_on_other_folders(case):
+    shutil.rmtree(case / "66")
+    run(case, [100], NOON)
+    (case / "VTK").mkdir()
+    for step in range(100):
+        (case / f"VTK/{step}.png").touch()
+        date(case / f"VTK/{step}.png", NOON + 0.1 * step)
+    for name in ("50", "constant"):
+        date(case / name, NOON + 10)
+    assert read(case).info["time"] == 100
+
+
 def test_a_second_run_that_was_stopped(case):
     run(case, [50], NOON + 3000)
     with pytest.raises(InputError, match="time 50 was written later"):

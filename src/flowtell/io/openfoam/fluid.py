@@ -197,9 +197,10 @@ def _describe_transport(fluid: Fluid, transport: Dictionary, settings: Settings)
         fluid.conduction = Diffusivity(molecular=1 / prandtl, turbulent=1 / turbulent)
     elif constant:
         fluid.conduction = Diffusivity(constant)
-    model = transport.word("transportModel" if "transportModel" in transport else "viscosityModel")
+    key = "transportModel" if "transportModel" in transport else "viscosityModel"
+    model = None if settings.solver == "icoFoam" else transport.word(key)
     coefficients, defaults = transport.coefficients(model), {"a": 2.0}
-    if settings.solver == "icoFoam" or model in (None, "Newtonian", "constant"):
+    if model in (None, "Newtonian", "constant"):
         fluid.nu = transport.number("nu")
         fluid.mu = None if fluid.nu is not None else transport.number("mu")
         _, laminar = settings.laminar_model()

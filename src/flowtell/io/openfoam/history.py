@@ -4,19 +4,19 @@ A case that is solved again in place keeps the later times of the earlier run. T
 controls and the files' modification times all tell of that, but a copy has lost the last.
 """
 
-from functools import cache, cached_property
-from itertools import pairwise
+from functools import cached_property
 from math import isclose
 from pathlib import Path
-from statistics import median
+
+import numpy as np
 
 from flowtell.base.errors import InputError
 from flowtell.io.openfoam.entries import unless_unevaluated
 from flowtell.io.openfoam.layout import Layout, Part, Store, velocity_files
 from flowtell.io.openfoam.settings import Settings
 
-_SOLVER_START = 0.2  # seconds; less than a run takes
-_FILE_COPY = 1e-3  # seconds; what a file's copy may take and leave its clock unchanged
+_SHORTEST_RUN = 0.2  # seconds
+_SLOWEST_COPY = 5e6  # bytes a second
 
 
 class History:
@@ -24,7 +24,7 @@ class History:
 
     def __init__(self, layout: Layout, settings: Settings) -> None:
         self._layout, self._settings = layout, settings
-        self._written = cache(self._when_written)
+        self._dates: dict[float, float] = {}
 
     def last_time(self) -> float:
         """The last time of the latest run."""
@@ -51,8 +51,10 @@ class History:
     def converged(self, time: float) -> bool | None:
         """What the log says, if it speaks of that time."""
         log, times = self._settings.log, self._layout.times
-        if log is None or log.end is None:
-            return log.converged if log and time == times[-1] else None
+        if log is None or self._is_later(self._written(time), _modified(log.file)):
+            return None
+        if log.end is None:
+            return log.converged if time == times[-1] else None
         is_last_saved = time < log.end and not any(time < other <= log.end for other in times)
         return (
             log.converged if _same(time, log.end) or (is_last_saved and not log.converged) else None
@@ -73,8 +75,8 @@ class History:
         if points and velocity and self._is_later(_modified(points), _modified(velocity)):
             raise InputError(
                 f"{points} was written after the fields of time {part.time:g}, so they may belong "
-                f"to an earlier mesh. Solve it again, or give time={part.time:g} (--time) if it "
-                "is the same mesh."
+                f"to an earlier mesh. Solve it again. If it is the same mesh, give "
+                f"time={part.time:g} (--time), or run `touch` on {velocity}."
             )
 
     def series(self, last: float) -> list[float]:
@@ -125,47 +127,49 @@ class History:
                 t: "lies between regular writes, as a run's end does" for t in odd if t % interval
             }
         end = setting("endTime")
-        if end and is_set("stopAt", "endTime"):
+        if end and is_set("stopAt", "endTime") and not is_set("startFrom", "latestTime"):
             ends |= {time: "is the endTime in controlDict" for time in times if _same(time, end)}
-        if log and log.end is not None:
+        # A run that converges writes its last time. If that is not here, the log is another case's.
+        if log and log.end is not None and (log.end in times or not log.converged):
             reached = [time for time in times if time <= log.end or _same(time, log.end)]
             ends |= dict.fromkeys(reached[-1:], f"is the last in {log.file.name}")
-        return {time: why for time, why in reversed(ends.items()) if 0 != time < times[-1]}
+        return {
+            t: why for t, why in reversed(ends.items()) if 0 != t < times[-1] and self._written(t)
+        }
 
     def _velocity(self, stores: list[Store], time: float) -> Path | None:
         return next(iter(velocity_files(stores, time).values()), None)
 
-    def _when_written(self, time: float) -> float:
+    def _written(self, time: float) -> float:
         """When the solver wrote a time; 0 if it has no velocity. Reconstruction comes later."""
-        files = [self._velocity(stores, time) for stores in self._layout.copies(time)]
-        whole, *shares = [_modified(file) for file in files if file] or [0.0]
-        return max(shares, default=whole)
+        if time not in self._dates:
+            files = [self._velocity(stores, time) for stores in self._layout.copies(time)]
+            whole, *shares = [_modified(file) for file in files if file] or [0.0]
+            self._dates[time] = max(shares, default=whole)
+        return self._dates[time]
 
     def _is_later(self, later: float, earlier: float) -> bool:
-        """Whether one thing was written after another by more than copying the case explains."""
-        return (
-            later - earlier > _SOLVER_START
-            and later - earlier > self._pause
-            and (later >= self._set_up)
-        )
+        """Whether one thing was written after another, and not just copied after it.
+
+        A copy goes from file to file without a pause, and most ways of copying take `system` last.
+        """
+        if later - earlier <= _SHORTEST_RUN or later < self._set_up:
+            return False
+        return any(earlier <= start and end <= later for start, end in self._pauses)
 
     @cached_property
     def _set_up(self) -> float:
-        """A solver writes after its settings were made. Most ways of copying take them last."""
         return min(map(_modified, (self._settings.case / "system").glob("*")), default=0.0)
 
     @cached_property
-    def _pause(self) -> float:
-        """Twice the time that it would take to copy all files, at the pace of the last time's."""
-        last = self._layout.times[-1]
-        stores = [
-            store for way in self._layout.copies(last) for store in way if last in store.times
-        ]
-        stamps = sorted(map(_modified, stores[0].times[last].glob("*"))) or [0.0]
-        pace = median([b - a for a, b in pairwise(stamps)][: max(1, len(stamps) - 2)] or [0.0])
-        n_files = len(stamps) * len(stores) * (len(self._layout.times) + 4)
-        tick = 2.0 if all(stamp.is_integer() for stamp in stamps) else 0.0
-        return tick + 2 * n_files * max(pace, _FILE_COPY)
+    def _pauses(self) -> list[tuple[float, float]]:
+        """The spans in which no file was written, and that copying the next one would not fill."""
+        stats = (file.stat() for file in self._settings.case.rglob("*") if file.is_file())
+        dates, sizes = np.array(sorted((stat.st_mtime, stat.st_size) for stat in stats)).T
+        gaps = np.diff(dates)
+        tick = 2.0 if not (dates % 1).any() else 0.0  # Some file systems keep no fractions.
+        usual = tick + _SHORTEST_RUN + 10 * np.median(gaps) + sizes[1:] / _SLOWEST_COPY
+        return [(dates[i], dates[i + 1]) for i in np.flatnonzero(gaps > usual)]
 
 
 def _modified(file: Path) -> float:
@@ -173,7 +177,7 @@ def _modified(file: Path) -> float:
 
 
 def _same(a: float, b: float) -> bool:
-    return isclose(a, b, rel_tol=1e-5)
+    return isclose(a, b, rel_tol=1e-6)
 
 
 def _two_runs(time: float, last: float, evidence: str) -> InputError:

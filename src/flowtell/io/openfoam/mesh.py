@@ -77,11 +77,13 @@ class PolyMesh:
 
     def __init__(self, parts: list[Part], dim: int | None = None) -> None:
         self._parts = parts
+        self._zones: dict[str, Floats | None] = {}
         meshes = [mesh for part in parts for mesh in _read_shares(part)]
         self.sizes = [mesh.n_cells for mesh in meshes]
         check_cell_count(sum(self.sizes))
         patches = _list_patches(parts, meshes)
-        mesh, self._order = meshes[0], None
+        mesh = meshes[0]
+        self._order: Ints | None = None
         if len(meshes) > 1:
             cell_ids = self._undecomposed_ids()
             mesh, self._order = joined(meshes, cell_ids), np.argsort(cell_ids)
@@ -124,6 +126,11 @@ class PolyMesh:
 
     def zone(self, name: str) -> Floats | None:
         """1 in the cells of a zone, and 0 elsewhere; None if the mesh has no such zone."""
+        if name not in self._zones:
+            self._zones[name] = self._read_zone(name)
+        return self._zones[name]
+
+    def _read_zone(self, name: str) -> Floats | None:
         files = _shares(self._parts, "cellZones")
         marks, is_found = [np.zeros(size) for size in self.sizes], False
         for file, mark in zip(files, marks, strict=False) if len(files) == len(marks) else ():

@@ -25,8 +25,7 @@ _BARE_SOLVERS = ("icoFoam", "nonNewtonianIcoFoam", "mhdFoam", "dnsFoam")
 _STEADY_SOLVERS = re.compile(r"[sS]imple|adjoint|boundaryFoam|potentialFoam")
 _STEADY_SCHEMES = {"steadyState", "localEuler", "CoEuler", "SLTS"}
 _OUR_FILES = re.compile(r".*Properties(\.\w+)?|.*Transport(\.\w+)?|fv[A-Z]\w+|g|controlDict")
-_GRADIENT = re.compile(rb", pressure gradient = (-?\d+\.?\d*(?:e[-+]?\d+)?)")
-_TIME_LINE = re.compile(rb"^Time = ([-+]?\d+\.?\d*(?:e[-+]?\d+)?)s?\s*$", re.MULTILINE)
+_SOLVERS = re.compile(r"foam(Multi)?Run|(?!potential)\w+(?<!To)Foam")
 
 
 @dataclass(frozen=True)
@@ -128,18 +127,10 @@ class Settings:
     @cached_property
     def log(self) -> Log | None:
         """The log of the solver's latest run, by the dates that the logs themselves give."""
-        programs = {self._application, "foamRun", "foamMultiRun"}
+        application = self._application or "foamRun"
         names = ("log*", "*.log", "*.out", "log*/*")
-        files = {f for name in names for f in self.case.glob(name) if f.is_file()}
-        plain = [f"log.{self._application}", f"{self._application}.log", "log", "log.foamRun"]
-        logs = [_read_log(file, self._application or "") for file in sorted(files)]
-        logs = [
-            log
-            for log in logs
-            if (log.program in programs or log.program.endswith("Foam"))
-            and log.program != "potentialFoam"
-            and (log.start or log.file.name in plain)
-        ]
+        files = sorted({f for name in names for f in self.case.glob(name) if f.is_file()})
+        logs = filter(None, (_read_log(file, application) for file in files))
         return max(logs, key=lambda log: (log.start or datetime.min, log.end or 0), default=None)
 
     @cached_property
@@ -188,22 +179,30 @@ class Settings:
         return unless_unevaluated(self.control.word, "application")
 
 
-def _read_log(file: Path, application: str) -> Log:
-    first, last = head(file), tail(file, 65_536)
-    program = re.search(rb"^Exec\s*:\s*(\S+)", first, re.MULTILINE)
-    start = None
+def _read_log(file: Path, application: str) -> Log | None:
+    """None if it is no solver's. One that has lost its banner is known by its name."""
+    first, start = head(file), None
+    if command := re.search(rb"^Exec\s*:\s*(\S+)(.*)", first, re.MULTILINE):
+        program = Path(command[1].decode("latin-1")).stem
+        is_solver = program == application or _SOLVERS.fullmatch(program)
+        if not is_solver or re.search(rb"-postProcess|-dry-run", command[2]):
+            return None
+    elif file.name in ("log", f"log.{application}", f"{application}.log"):
+        program = application
+    else:
+        return None
     if date := re.search(rb"^Date\s*: (\w+ \d+ \d+)\s+Time\s*: ([\d:]+)", first, re.MULTILINE):
         with suppress(ValueError):
             start = datetime.strptime(b" ".join(date.groups()).decode(), "%b %d %Y %H:%M:%S")
+    last = tail(file, 65_536)
+    end = _last_number(rb"(?:^Time =|solution converged in) ", last)
     # Steady solvers log that they met their residual controls; silence proves nothing.
-    converged = re.search(rb"solution converged in (\d+\.?\d*(?:e[-+]?\d+)?)", last)
-    had_controls = re.search(rb"(?im)^\s*(s|p)imple: convergence criteria", first)
-    ends = [*_TIME_LINE.findall(last), *(converged.groups() if converged else ())]
-    return Log(
-        file,
-        Path(program[1].decode("latin-1")).stem if program else application,
-        start,
-        float(ends[-1]) if ends else None,
-        True if converged else False if had_controls else None,
-        next(map(float, reversed(_GRADIENT.findall(last))), None),
-    )
+    converged = False if re.search(rb"(?im)^\s*simple: convergence criteria", first) else None
+    if b"solution converged in" in last.rpartition(b"\nTime = ")[2]:
+        converged = True
+    return Log(file, program, start, end, converged, _last_number(rb", pressure gradient = ", last))
+
+
+def _last_number(before: bytes, text: bytes) -> float | None:
+    found = re.findall(before + rb"(-?\d+\.?\d*(?:e[-+]?\d+)?)", text, re.MULTILINE)
+    return float(found[-1]) if found else None

@@ -50,10 +50,9 @@ def test_pressure_in_pascals_stops_the_command_and_a_run_with_its_cause(tmp_path
     assert settings_of(Path("s"))["check_balance"] is False
 
 
-def test_a_flow_without_pressure_is_averaged_without_it():
+def test_a_flow_without_pressure_is_taken_and_that_is_said():
     save_runs(lambda f: replace(f, fields={k: v for k, v in f.fields.items() if k != "p"}))
     assert "the pressure: the cases have none" in succeed(*NEW)
-    assert settings_of(Path("s"))["features"]["hand_crafted"] == ["speed"]
 
 
 @pytest.mark.parametrize(

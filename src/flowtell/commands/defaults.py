@@ -34,7 +34,6 @@ from flowtell.study.screening import require_balanced
 
 _KINDS = ("class", "code", "real")
 _FOLDS = 5
-_HAND_CRAFTED = {"speed": "velocity", "p": "pressure"}
 _REMEDIES = {
     "velocity": "If they do, name it: --field U=ARRAY",
     "pressure": "If they do, name it: --field p=ARRAY",
@@ -111,7 +110,7 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     conditions += [scale for scale in (speed, length) if isinstance(scale, str)]
     conditions = list(dict.fromkeys(conditions))
     targets, unfit = _targets(request, table, group, conditions)
-    group = group or _group(request, table, list(targets), conditions)
+    group = group or _group(request, table, targets, conditions)
     left_out = [f"the column {name}: {cause}" for name, cause in unfit.items() if name != group]
     given = [_case(name, table) for name in request.references]
     table = table[table[list(targets)].notna().any(axis=1) | table.index.isin(given)].copy()
@@ -140,8 +139,6 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     geometry = choose_reference(sources, groups, given, preview, fields)
     features = {
         "fields": fields,
-        "hand_crafted": [q for q, of in _HAND_CRAFTED.items() if of not in preview.lacking]
-        or fields,
         "morph": geometry.morph_refusal is None,
         "regions": _regions(geometry),
     }
@@ -216,12 +213,21 @@ def _why_no_target(column: pd.Series, others: pd.DataFrame, inputs: pd.DataFrame
 
 
 def _group(
-    request: Request, table: pd.DataFrame, targets: list[str], used: list[str]
+    request: Request, table: pd.DataFrame, targets: dict[str, Any], used: list[str]
 ) -> str | None:
-    """A column that names the groups of all the cases, and enough of them to hold one out."""
+    """A column that names every case's group, if any group can be held out.
+
+    The study finds other such columns by itself. One that conf names gets a second reference.
+    """
+    classes = [name for name, kind in targets.items() if kind == "class"]
     for name in table.drop(columns=[*targets, *used]) if request.find_groups else ():
         column = one_spelling(table[name])
-        if column.notna().all() and column.nunique() > 2 and names_groups(column, table[targets]):
+        if (
+            column.notna().all()
+            and column.nunique() > 2
+            and names_groups(column, table[[*targets]])
+            and all(column.groupby(table[c]).nunique().min() > 1 for c in classes)
+        ):
             return name
     return None
 

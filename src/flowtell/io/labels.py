@@ -37,10 +37,10 @@ def read_labels(
         case_column, sheet: Where the cases are named; needed only if several places fit.
         frame: A table in memory, which stands in for the file.
     """
-    case_ids = list(case_ids)
+    known = CaseNames(case_ids)
     with naming(path):
-        table, separator = case_table(read_sheets(Path(path), sheet, frame), case_ids, case_column)
-        lines, unmatched = _join(table.pop(table.attrs["case_column"]), case_ids, drop_unmatched)
+        table, separator = case_table(read_sheets(Path(path), sheet, frame), known, case_column)
+        lines, unmatched = _join(table.pop(table.attrs["case_column"]), known, drop_unmatched)
         if table.columns.empty:
             raise InputError("the table names the cases, but has no label column. Add one.")
         labels = _tidy(table.loc[list(lines.values())], separator)
@@ -79,9 +79,9 @@ def _as_regex(piece: re.Match[str]) -> str:
     return ".*?" if piece[0] == "*" else re.escape(piece[0])
 
 
-def _join(names: pd.Series, case_ids: list[str], lenient: bool) -> tuple[dict[str, int], list[str]]:
+def _join(names: pd.Series, known: CaseNames, lenient: bool) -> tuple[dict[str, int], list[str]]:
     """Each case's line, and the names that only the table or only the cases have."""
-    known, lines, caseless, ambiguous = CaseNames(case_ids), defaultdict(list), {}, []
+    lines, caseless, ambiguous = defaultdict(list), {}, []
     for line, name in names.items():
         cases = known.candidates(name)
         if len(cases) == 1:
@@ -90,7 +90,7 @@ def _join(names: pd.Series, case_ids: list[str], lenient: bool) -> tuple[dict[st
             ambiguous.append(f"{name} (line {line}: {' or '.join(cases)})")
         else:
             caseless[f"{name or 'a blank name'} (line {line})"] = name or "a blank name"
-    rowless = [case for case in case_ids if case not in lines]
+    rowless = [case for case in known.names if case not in lines]
     twice = [f"{case} (lines {listed(found, 5)})" for case, found in lines.items() if found[1:]]
     faults = {
         "Cases with several rows (keep one)": twice,
@@ -101,7 +101,7 @@ def _join(names: pd.Series, case_ids: list[str], lenient: bool) -> tuple[dict[st
         faults["Rows without a case (correct the name, or remove the row)"] = list(caseless)
     if report := [f"\n  {fault}: {listed(items)}" for fault, items in faults.items() if items]:
         raise InputError(f"its column {names.name!r} does not match the cases.{''.join(report)}")
-    return {c: lines[c][0] for c in case_ids if c in lines}, [*rowless, *caseless.values()]
+    return {c: lines[c][0] for c in known.names if c in lines}, [*rowless, *caseless.values()]
 
 
 def _tidy(table: pd.DataFrame, separator: str) -> pd.DataFrame:

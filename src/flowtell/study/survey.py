@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from flowtell.features.preparation import PreparedFlow
+from flowtell.flow.flow import Flow
 from flowtell.flow.terms import momentum_residual, term_values
 from flowtell.study.groups.shapes import shape_facts
-
-_TOLD = ("solver", "turbulence_model", "converged", "time_kind")
 
 
 def survey_facts(case: PreparedFlow) -> dict[str, Any]:
@@ -24,8 +23,14 @@ def survey_facts(case: PreparedFlow) -> dict[str, Any]:
         "cells": flow.mesh.n_cells,
         "cells_kept": int(case.kept.sum()),
         "volume_kept": float(case.weights.sum() / flow.volumes.sum()),
-        "residual": momentum_residual(flow, term_values(flow)),
         "digest": hashlib.sha256(sizes.tobytes()).hexdigest()[:24],
         "shape": shape_facts(flow.mesh),
-        **{key: flow.info.get(key) for key in _TOLD},
+        **{key: flow.info.get(key) for key in ("solver", "turbulence_model", "time_kind")},
+        **convergence_facts(flow),
     }
+
+
+def convergence_facts(flow: Flow) -> dict[str, Any]:
+    """The momentum residual, and whether the solver says that it converged."""
+    residual = momentum_residual(flow, term_values(flow))
+    return {"residual": residual, "converged": flow.info.get("converged")}

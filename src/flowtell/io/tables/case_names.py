@@ -8,14 +8,15 @@ from itertools import pairwise
 from flowtell.io.formats import FORMATS, OPENFOAM_MARKERS
 from flowtell.io.tables.files import clean
 
+_SUFFIX = re.compile(f"({'|'.join(map(re.escape, [*FORMATS, *OPENFOAM_MARKERS]))})$")
+
 
 def _spellings(name: str) -> Iterator[tuple[str, str]]:
     """The name with ever more of it ignored."""
     yield "exact", name
     yield "clean", (name := clean(name))
     yield "folded", (name := name.casefold().replace("\\", "/").strip("/"))
-    suffix = next((s for s in (*FORMATS, *OPENFOAM_MARKERS) if name.endswith(s)), "")
-    yield "stem", (name := name.removesuffix(suffix))
+    yield "stem", (name := _SUFFIX.sub("", name))
     # As a spreadsheet shows a number: 0012 and 12.0 are 12, and 0,50 is 0.5.
     if number := re.fullmatch(r"0*(\d+?)(?:[.,](\d*?)0*)?", name):
         yield "number", f"{number[1]}.{number[2] or ''}"
@@ -26,8 +27,9 @@ class CaseNames:
     """Finds a name among known ones, by ever looser spellings. The strictest that fits decides."""
 
     def __init__(self, known: Iterable[str]) -> None:
+        self.names = list(dict.fromkeys(known))
         self._index: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for name in dict.fromkeys(known):
+        for name in self.names:
             for spelling in _spellings(name):
                 self._index[spelling].append(name)
 

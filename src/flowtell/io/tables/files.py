@@ -21,7 +21,7 @@ from flowtell.io.tables.numerals import PLAIN, readings
 Row = dict[int, str]  # the cells that are not blank, by column
 
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x00\x1a"))
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\x00\x1a]")
 _NO_NAME = re.compile(r"[\W_]*|units?|[\[(]\D*[\])]", re.IGNORECASE)
 
 
@@ -35,7 +35,8 @@ class Sheet:
 
     def table(self, header_line: int, key: int, is_case: Callable[[str], Any]) -> pd.DataFrame:
         """The rows below the header, less remarks. `attrs["units"]` holds any row of units."""
-        header, body, units = self.rows[header_line], {}, {}
+        header, body = self.rows[header_line], {}
+        units: dict[str | None, str] = {}
         names = {i: name.lstrip("# ") or name for i, name in ({key: "case"} | header).items()}
         for line, row in self.rows.items():
             if line <= header_line or row == header:
@@ -81,7 +82,7 @@ def read_sheets(path: Path, name: str | None = None, frame: Any = None) -> list[
 
 def clean(text: str) -> str:
     """Text without stray spaces, invisible marks or a spreadsheet's guards against formulas."""
-    text = " ".join(unicodedata.normalize("NFC", text.translate(_INVISIBLE)).split())
+    text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
     if text.startswith("'") and (_FORMULA.match(text, 1) or text[1:].isdigit()):
         return text[1:]
     return text[2:-1] if text.startswith('="') and text.endswith('"') else text

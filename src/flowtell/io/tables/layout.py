@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from functools import cache
 from typing import NamedTuple
 
 import pandas as pd
@@ -15,6 +14,7 @@ from flowtell.io.tables.numerals import readings
 BLANK = {"", "na", "n/a", "#n/a", "nan"}
 NO_NUMBER = BLANK | {"-", "--", "\u2013", "\u2014", "?", "null", "none"}
 _CASE = re.compile(r"#? ?cases?[ _-]?(id|name)?", re.IGNORECASE)
+_SEARCHED = 2000  # lines, after which only the columns that have named a case are followed
 
 
 class NoCaseNamed(InputError):
@@ -32,15 +32,15 @@ class _Column(NamedTuple):
     header: str
 
 
-def case_table(sheets: list[Sheet], ids: list[str], name: str | None) -> tuple[pd.DataFrame, str]:
+def case_table(sheets: list[Sheet], known: CaseNames, name: str | None) -> tuple[pd.DataFrame, str]:
     """The table about these cases, and its separator. `name` is that of their column."""
-    means = cache(CaseNames(ids).candidates)
     found: dict[str, list[_Column]] = {}
     for sheet in sheets:
         named: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for line, row in sheet.rows.items():
             for i, cell in row.items() if len(row) > 1 or len(sheets) == 1 else ():
-                for case in means(cell):
+                is_open = line < _SEARCHED or i in named or not named
+                for case in known.candidates(cell) if is_open else ():
                     named[i][case].append(line)
         columns = [_column(sheet, i, own) for i, own in named.items()]
         columns = [c for c in columns if not name or c.header.lower() == name.strip().lower()]
@@ -49,7 +49,7 @@ def case_table(sheets: list[Sheet], ids: list[str], name: str | None) -> tuple[p
     if not any(found.values()):
         raise NoCaseNamed(
             f"no column {f'{name!r} ' if name else ''}names any of the cases, which are "
-            f"{listed(ids, 5)}. Add a column `case` with those names, on a sheet that is visible."
+            f"{listed(known.names, 5)}. Add a column `case` with those names, on a visible sheet."
         )
     best = max(map(_best_fit, found.values()))
     column, *others = (_case_column(own) for own in found.values() if _best_fit(own) > best / 2)
@@ -61,7 +61,8 @@ def case_table(sheets: list[Sheet], ids: list[str], name: str | None) -> tuple[p
             )
     if not column.header_line:
         raise InputError("it starts with a case, and has no header. Add one, such as `case,label`.")
-    return column.sheet.table(column.header_line, column.key, means), column.sheet.separator
+    sheet = column.sheet
+    return sheet.table(column.header_line, column.key, known.candidates), sheet.separator
 
 
 def _best_fit(columns: list[_Column]) -> float:

@@ -25,7 +25,7 @@ from flowtell.study.conditions import condition_features, given_row, require_kno
 from flowtell.study.dropped import why_outdated
 from flowtell.study.migration import migrated
 from flowtell.study.screening import Convergence
-from flowtell.study.survey import survey_facts
+from flowtell.study.survey import convergence_facts
 
 MODEL_FILE = "model.npz"
 DEFAULT_EXPERIMENT = "auto"
@@ -147,7 +147,9 @@ class Model:
         source = source_of(name, name, row, reading, case.landmarks, recipe.length, recipe.speed)
         prepared = source.prepared(self.extractor.frame, None if on_disk else case.source)
         known = condition_features({column: float(row[column]) for column in recipe.conditions})
-        return self.extractor(prepared) | known, recipe.convergence.fault(survey_facts(prepared))
+        return self.extractor(prepared) | known, recipe.convergence.fault(
+            convergence_facts(prepared.flow)
+        )
 
     def answers(self, measured: Mapping[str, tuple[dict[str, float], str]]) -> pd.DataFrame:
         """A row for each measured case. One that looks unconverged is unlike the training cases."""

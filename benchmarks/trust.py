@@ -1,21 +1,35 @@
-"""`python -m benchmarks.trust STUDY`: how an airfoil study's `auto` fares on what it never saw.
+"""`python -m benchmarks.trust STUDY`: how models fare on what they never saw.
 
-It uses the model that `kedro run --env full` left. The shapes are new to it: they come after
-the study's own in the same seeded order. Their flows are kept in the data folder, under `trust`.
-Only Gmsh's cases are of shapes that it knows, on other meshes.
+`ribs` is the tutorial's study, and `demo` the bundled airfoils once `kedro run` has measured them.
+Each experiment is given cases whose label lies beyond the training range, and the ribs' models
+other channels too. `classes` gives both many classes of three cases.
+
+`airnaca` and `airdef` use the `auto` that `kedro run --env full` left. The shapes are new to it:
+they come after the study's own in the same seeded order. Only Gmsh's cases are of shapes that it
+knows, on other meshes. New flows are kept in the data folder, under `trust`.
 """
 
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import click
 import pandas as pd
 from joblib import Parallel, delayed
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from benchmarks.stored import data_folder, full_set
+from benchmarks import ribs
+from benchmarks.stored import ROOT, data_folder, full_set
 from flowtell import load_model
+from flowtell.features.experiments import EXPERIMENTS
 from flowtell.io.sample import load_sample, save_sample
-from flowtell.models.scores import all_right
+from flowtell.models.calibration.pooling import HeldOut, pooled_predictor
+from flowtell.models.inputs.scaling import Scaler
+from flowtell.models.scores import all_right, score
+from flowtell.models.settings import ModelSettings, Protocol
+from flowtell.models.targets import make_targets
+from flowtell.models.training import fit_many
+from flowtell.models.validation import make_folds
 from flowtell.simulation.airfoil.plan import airfoil_of, job_for, plan
 from flowtell.simulation.airfoil.shapes import DEFECTS, Defect
 from flowtell.simulation.jobs import run_job
@@ -26,6 +40,88 @@ N_MEDIUM = 12
 INCIDENCES = (5, 8, 12, 15)
 SPEEDS = (15, 24, 36, 60)
 UNITS = {"millimetres": 1000, "inches": 39.37, "feet": 3.281}
+# A demo study, one of its codes, and the range of it that is trained on.
+CUTS = [
+    ("airnaca", "thickness", 0, 15),
+    ("airnaca", "thickness", 12, 99),
+    ("airnaca", "camber", 0, 3),
+    ("airdef", "upper", -1, 1),
+]
+
+
+def cross_validated(kind, table, labels, targets):
+    """The final predictor as a study calibrates it, and the folds' held-out predictions."""
+    folds = make_folds(labels.loc[table.index], targets, Protocol(), None, 0)
+    tables = [*(table.loc[train] for train, _ in folds), table]
+    *fitted, final = fit_many(kind, tables, labels, targets, None, ModelSettings(), range(6))
+    pairs = [(model, table.loc[test]) for model, (_, test) in zip(fitted, folds, strict=True)]
+    held_out = [own for pair in pairs for own in HeldOut.of(*pair, labels)]
+    return pooled_predictor(final, held_out), pd.concat(m.predict(test) for m, test in pairs)
+
+
+def outcomes(answers, labels, name):
+    """Whether each answer is flagged, holds the truth in its interval, or does either."""
+    inside = labels[name][answers.index].between(answers[f"{name}.low"], answers[f"{name}.high"])
+    flagged = answers["unlike_training"]
+    return pd.DataFrame({"flagged": flagged, "inside": inside, "either": flagged | inside})
+
+
+def ribs_trials(data):
+    """The outcomes by experiment and trial."""
+    cases, found = ribs.plan(), {}
+    targets = make_targets(cases, {"wall": "class", "position": "real", "height": "real"})
+    for name, table in ribs.features(data / "trust/ribs").items():
+        known = table[cases["trial"] == "study"]
+        answers = cross_validated(EXPERIMENTS[name].model, known, cases, targets)[0].predict(table)
+        for trial, own in answers.groupby(cases["trial"], sort=False):
+            if trial not in ("study", "classes"):
+                target = "height" if trial == "height beyond" else "position"
+                found[name, trial] = outcomes(own, cases, target)
+    return found
+
+
+def demo_trials(data):
+    """The outcomes by experiment and trial. The ordinary cases are those that folds held out."""
+    found = {}
+    for (study, code, low, high), name in product(CUTS, (*ribs.EXPERIMENT_NAMES, "hc")):
+        table, labels = demo(data, study, name)
+        within = labels[code].between(low, high)[table.index]
+        targets = make_targets(labels, dict.fromkeys(labels, "code"))
+        final, held_out = cross_validated(EXPERIMENTS[name].model, table[within], labels, targets)
+        trial = f"{code} {low} to {high}"
+        found[name, f"{trial}: ordinary"] = outcomes(held_out, labels, code)
+        found[name, f"{trial}: beyond"] = outcomes(final.predict(table[~within]), labels, code)
+    return found
+
+
+def demo(data, study, experiment):
+    """A demo study's features and codes, without its reference."""
+    table = pd.read_parquet(data / f"04_feature/{study}/{experiment}.parquet").loc["0012"]
+    labels = pd.read_csv(ROOT / f"data/01_raw/{study}/labels.csv", dtype={"case": str}, index_col=0)
+    return table.drop("0012", errors="ignore"), labels.drop(columns="base", errors="ignore")
+
+
+def many_classes(data):
+    """Accuracy on classes of three cases: ribs, AirDEF's defects, and cambers with thicknesses."""
+    studies = {"ribs": (ribs.features(data / "trust/ribs")["auto"], ribs.plan()["rib"].dropna())}
+    for study in ("airdef", "airnaca"):
+        table, codes = demo(data, study, "auto")
+        codes = codes.loc[table.index].drop(columns="position", errors="ignore")
+        studies[study] = table, codes.astype(str).agg(" ".join, axis=1).sort_index()
+    rows = {}
+    for study, (table, names) in studies.items():
+        names = names[names.map(names.value_counts()) >= 3].groupby(names).head(3)
+        labels = names.to_frame("class")
+        targets = make_targets(labels, {"class": "class"})
+        answers = cross_validated("auto", table.loc[names.index], labels, targets)[1]
+        right = 0
+        for train, test in make_folds(labels, targets, Protocol(), None, 0):
+            scaler = Scaler.fit(table.loc[train])
+            peer = LinearDiscriminantAnalysis().fit(scaler(table.loc[train]), names[train])
+            right += (peer.predict(scaler(table.loc[test])) == names[test]).sum()
+        accuracy = score(answers, labels, targets)["accuracy"]
+        rows[study] = names.nunique(), accuracy, right / len(names)
+    return pd.DataFrame(rows, ["classes", "auto", "scikit-learn's discriminants"]).T
 
 
 def new_jobs(study, count, skip=0, **changes):
@@ -65,12 +161,9 @@ def rescaled(path, factor, folder):
     return folder / path.name
 
 
-@click.command()
-@click.argument("study", type=click.Choice(["airnaca", "airdef"]))
-@click.option("--env", default="full")
-@click.option("--gmsh", type=click.Path(path_type=Path), help="A folder of benchmarks.gmsh_cases.")
-def main(study, env, gmsh):
-    data, cases = data_folder(env), {}
+def full_trials(study, data, gmsh):
+    """How many cases of each trial the full study's `auto` gets right, or flags."""
+    cases = {}
     for name, jobs in trials(study).items():
         paths = Parallel(-1)(delayed(run_job)(job, data / "trust" / name) for job in jobs)
         cases[name] = paths, pd.DataFrame([job.row for job in jobs])
@@ -87,7 +180,24 @@ def main(study, env, gmsh):
         right = all_right(answers, labels.set_axis(answers.index), model.predictor.targets)
         flagged = answers["unlike_training"]
         rows[name] = len(paths), right.sum(), flagged.sum(), (right | flagged).sum()
-    print(pd.DataFrame(rows, ["cases", "right", "flagged", "right or flagged"]).T.to_string())
+    return pd.DataFrame(rows, ["cases", "right", "flagged", "right or flagged"]).T
+
+
+@click.command()
+@click.argument("study", type=click.Choice(["ribs", "demo", "classes", "airnaca", "airdef"]))
+@click.option("--env", help="By default `full` for airnaca and airdef, and else the demo's.")
+@click.option("--gmsh", type=click.Path(path_type=Path), help="A folder of benchmarks.gmsh_cases.")
+def main(study, env, gmsh):
+    full = study in ("airnaca", "airdef")
+    data = data_folder(env or ("full" if full else "base"))
+    if full:
+        table = full_trials(study, data, gmsh)
+    elif study == "classes":
+        table = many_classes(data)
+    else:
+        found = pd.concat((ribs_trials if study == "ribs" else demo_trials)(data))
+        table = found.assign(cases=1).groupby(level=[0, 1]).sum()
+    print(table.round(3).to_string())
 
 
 if __name__ == "__main__":

@@ -90,11 +90,11 @@ def test_intervals_are_for_new_groups():
     labels = pd.DataFrame({"size": cause + rng.normal(size=200)[group]})
     targets = make_targets(labels, {"size": "real"})
 
-    def coverage(groups):
-        predictor = fit("auto", table[:150], labels, targets, groups=groups)
-        return score(predictor.predict(table[150:]), labels, targets)["size.coverage"]
-
-    assert coverage(None) < 0.5 < 0.8 < coverage(pd.Series(group))
+    blind, grouped = (
+        fit("auto", table[:150], labels, targets, groups=g) for g in (None, pd.Series(group))
+    )
+    assert 0.8 < score(grouped.predict(table[150:]), labels, targets)["size.coverage"] < 0.97
+    assert grouped.readouts[0].head.tolerance > 4 * blind.readouts[0].head.tolerance
 
 
 def test_auto_chooses_per_target():

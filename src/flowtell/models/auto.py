@@ -1,6 +1,6 @@
 """Choosing features and a model for each target, from the training cases alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
@@ -11,10 +11,12 @@ from flowtell.models.calibration.heads import Head
 from flowtell.models.inputs.columns import is_condition, is_field
 from flowtell.models.kernels.candidates import Candidate, InnerFolds, Inputs
 from flowtell.models.kernels.chain import Link, RegressorChain, can_lead, with_answers
+from flowtell.models.kernels.discriminants import fit_discriminants
 from flowtell.models.settings import ModelSettings
 from flowtell.models.training_set import Fitted, TrainingSet
 
 EVERYTHING = "all features"
+DISCRIMINANT_FOLDS = 10
 PROCESS = "gaussian_process"
 DIRECTIONS = "directions"
 NAMES = {
@@ -85,8 +87,20 @@ def choose(
                 winner, links = challenger, offered
         model = RegressorChain(links, winner.model) if links else winner.model
         description = f"{NAMES[winner.kind]} on {winner.inputs.name}"
-        choices.append(Fitted(model, 0, winner.calibrated, winner.outputs, winner.y, description))
+        fitted = Fitted(model, 0, winner.calibrated, winner.outputs, winner.y, description)
+        if winner.head.width > 2 and len(kinds) > 1:
+            rival = min(_discriminants(data, winner, inputs), key=lambda f: f.losses.mean())
+            fitted = rival if clearly_better(rival.losses, fitted.losses, data.group_of) else fitted
+        choices.append(fitted)
     return choices
+
+
+def _discriminants(data: TrainingSet, held: Candidate, inputs: list[Inputs]) -> Iterator[Fitted]:
+    y, fold_of = held.y, data.split([1.0] * DISCRIMINANT_FOLDS)[: len(held.y)]
+    for features in inputs:
+        name = f"Linear discriminants on {features.name}"
+        for model, outputs in fit_discriminants(features.scaler, features.x, y, fold_of):
+            yield Fitted(model, 0, held.head.sharpened(outputs, y), outputs, y, name)
 
 
 def clearly_better(challenger: Floats, holder: Floats, group_of: Ints) -> bool:

@@ -16,6 +16,7 @@ from flowtell.models.calibration.heads import Head
 from flowtell.models.calibration.novelty import Novelty
 from flowtell.models.inputs.columns import regions_of, split_name, values_of
 from flowtell.models.kernels.chain import RegressorChain
+from flowtell.models.kernels.discriminants import Discriminants
 from flowtell.models.kernels.regression import KernelModel, LinearModel
 from flowtell.models.migration import from_format_1
 from flowtell.models.neural.networks import Network
@@ -24,7 +25,7 @@ from flowtell.models.targets import Target
 
 FORMAT = 2
 
-Estimator = Network | KernelModel | LinearModel | RegressorChain | StoredEstimator
+Estimator = Network | KernelModel | LinearModel | RegressorChain | Discriminants | StoredEstimator
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,10 @@ class Predictor:
         """
         self._check(table)
         columns: dict[str, Any] = {}
-        for readout, outputs in zip(self.readouts, self._outputs(table, self.models), strict=True):
-            columns |= readout.head.answers(outputs)
-        novelty = self.novelty(table)
+        novelty, widening = self.novelty(table)
+        for readout, outputs in zip(self.readouts, self.outputs(table), strict=True):
+            columns |= readout.head.answers(outputs, widening)
+            novelty = np.maximum(novelty, readout.head.excess(outputs))
         columns |= {"novelty": novelty, "unlike_training": novelty > 1}
         return pd.DataFrame(columns, index=table.index)
 
@@ -96,20 +98,20 @@ class Predictor:
         examples = pd.DataFrame(self.examples, columns=list(self.columns))
         table = examples if table is None else table
         self._check(table)
-        means = [outputs.mean(axis=0) for outputs in self._outputs(examples, self.models)]
+        means = [outputs.mean(axis=0) for outputs in self.outputs(examples)]
         # Directions know a training case by its noise, for which every region would get credit.
         models = [
             m.unaware_of(table) if isinstance(m, KernelModel) and m.directions else m
             for m in self.models
         ]
-        whole = self._outputs(table, models)
+        whole = self.outputs(table, models)
         values = values_of(table, table.columns)
         region_of = np.array([split_name(column)[0] for column in table.columns])
         regions = regions_of(table.columns)
         credit = np.zeros((len(regions), len(whole)))
         for row, region in zip(credit, regions, strict=True):
             blanked = np.where(region_of == region, np.nan, values)
-            without = self._outputs(pd.DataFrame(blanked, columns=table.columns), models)
+            without = self.outputs(pd.DataFrame(blanked, columns=table.columns), models)
             row[:] = [
                 ((a - b) * (a - m)).sum() for a, b, m in zip(whole, without, means, strict=True)
             ]
@@ -147,10 +149,11 @@ class Predictor:
         require_trusted(needed, trusted)
         return predictor
 
-    def _outputs(
-        self, table: pd.DataFrame, models: Sequence[Callable[[pd.DataFrame], Floats]]
+    def outputs(
+        self, table: pd.DataFrame, models: Sequence[Callable[[pd.DataFrame], Floats]] = ()
     ) -> list[Floats]:
-        outputs = [model(table) for model in models]
+        """Each target's raw outputs, from its own model or the one that stands in for it."""
+        outputs = [model(table) for model in models or self.models]
         return [outputs[r.model][:, r.first : r.first + r.head.width] for r in self.readouts]
 
     def _check(self, table: pd.DataFrame) -> None:

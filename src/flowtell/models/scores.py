@@ -122,7 +122,8 @@ def _number_scores(predictions: pd.DataFrame, truth: pd.Series, target: Target) 
     scores = {"mae": error.mean(), "deviation": error.std(), "r2": r2}
     if f"{name}.low" in predictions:
         low, high = (predictions[f"{name}.{end}"].to_numpy(float) for end in ("low", "high"))
-        scores["coverage"] = ((low <= y) & (y <= high)).mean()
+        covered = ((low <= y) & (y <= high)).mean()
+        scores["coverage"] = covered if np.isfinite(high - low).all() else np.nan
     return scores
 
 
@@ -139,5 +140,6 @@ def _class_scores(predictions: pd.DataFrame, truth: pd.Series, target: Target) -
         scores["auc"] = np.mean(areas) if areas else np.nan
         s, sets = SET_SEPARATOR, predictions[f"{name}.set"]
         covered = [f"{s}{c}{s}" in f"{s}{members}{s}" for c, members in zip(y, sets, strict=True)]
-        scores["coverage"] = np.mean(covered)
+        telling = (sets != s.join(target.classes)).any()
+        scores["coverage"] = np.mean(covered) if telling else np.nan
     return scores

@@ -23,6 +23,7 @@ from flowtell.models.training_set import Fitted, TrainingSet
 from flowtell.models.validation import MIN_LABELLED_CASES, MIN_TRAINING_CASES
 
 N_EXAMPLES = 64
+NOVELTY_FOLDS = 5
 MIN_VALIDATION_GROUPS = 10
 """With fewer groups, one group would decide when to stop; split by case then, as the paper does."""
 MIN_MLP_CASES = 200
@@ -66,11 +67,11 @@ def fit_many(
     for i, whole in enumerate(wholes):
         for shared, table in _labelled(whole):
             parts[shared][i] = TrainingSet.of(table, labels, shared, groups, whole.seed)
-    chosen: list[dict[Target, Fitted]] = [{} for _ in wholes]
+    chosen: list[dict[Target, tuple[Fitted, pd.Index]]] = [{} for _ in wholes]
     for shared, datasets in parts.items():
         fitted = _fit(kind, list(datasets.values()), settings, validation_share)
-        for i, choices in zip(datasets, fitted, strict=True):
-            chosen[i] |= zip(shared, choices, strict=True)
+        for (i, data), own in zip(datasets.items(), fitted, strict=True):
+            chosen[i] |= {t: (f, data.table.index) for t, f in zip(shared, own, strict=True)}
     return [
         _predictor(whole, [own[target] for target in targets], kind == "point_transformer")
         for whole, own in zip(wholes, chosen, strict=True)
@@ -170,16 +171,20 @@ def _fit_networks(
     return chosen
 
 
-def _predictor(data: TrainingSet, choices: Sequence[Fitted], unordered: bool) -> Predictor:
-    models = tuple(dict.fromkeys(choice.model for choice in choices))
-    readouts = (
-        Readout(c.head.calibrated(c.outputs, c.y), models.index(c.model), c.first, c.description)
-        for c in choices
-    )
-    return Predictor(
-        models,
-        tuple(readouts),
-        Novelty.fit(data.table, data.split([1.0] * 5), unordered),
-        tuple(data.table.columns),
-        data.table[:N_EXAMPLES].to_numpy(copy=True),
-    )
+def _predictor(
+    data: TrainingSet, chosen: Sequence[tuple[Fitted, pd.Index]], unordered: bool
+) -> Predictor:
+    """Calibrate each target's model, given with the cases that it learnt from."""
+    table, readouts = data.table, []
+    novelty, widening = Novelty.fit(table, data.split([1.0] * NOVELTY_FOLDS), unordered)
+    models = tuple(dict.fromkeys(fitted.model for fitted, _ in chosen))
+    for fitted, cases in chosen:
+        head, own = fitted.head, widening[table.index.get_indexer(cases[: len(fitted.y)])]
+        head = head.calibrated(head.nonconformity(fitted.outputs, fitted.y, own))
+        if head.margin and len(cases) < len(table):
+            # A case to which the target does not apply is ordinary, whatever it is answered.
+            outputs = fitted.model(table.drop(cases))[:, [fitted.first]]
+            head = replace(head, margin=head.margin * max(2 * float(head.excess(outputs).max()), 1))
+        readouts.append(Readout(head, models.index(fitted.model), fitted.first, fitted.description))
+    examples = table[:N_EXAMPLES].to_numpy(copy=True)
+    return Predictor(models, tuple(readouts), novelty, tuple(table.columns), examples)

@@ -59,14 +59,14 @@ def render(
 def _trust(results: pd.DataFrame, targets: list[str]) -> pd.DataFrame:
     columns = {f"{name}.coverage": f"{name} covered" for name in targets} | {"flagged": "flagged"}
     table = results.set_index("experiment").reindex(columns=list(columns))
-    return table.rename(columns=columns).map(percent)
+    return table.rename(columns=columns).map(percent).replace("", "no figure")
 
 
 def _by_group(
     study: Study, evaluations: Sequence[Evaluation], settings: StudySettings
 ) -> pd.DataFrame | None:
     groups = study.groups
-    if groups is None or groups.nunique() > _MOST_GROUPS:
+    if groups is None or not settings.group or groups.nunique() > _MOST_GROUPS:
         return None
     if not any(target.discrete for target in study.targets):
         return None

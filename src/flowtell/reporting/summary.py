@@ -22,6 +22,8 @@ def print_summary(study: StudySettings, cases: Study, results: pd.DataFrame, dat
         f"unconverged, {first['n_left_out']} left out",
         "bold",
     )
+    for sentence in cases.grouping:
+        say(sentence)
     if study.note:
         say(study.note.strip())
     show_table(headline(results, list(study.targets), detailed=False))

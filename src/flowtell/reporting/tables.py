@@ -29,8 +29,11 @@ def results_table(
         "n_left_out": len(study.left_out),
     }
     commonest = baselines["most_frequent"]
-    shared |= {f"{key}.baseline": value for key, value in commonest.items() if key.endswith(".mae")}
-    return pd.DataFrame({"experiment": e.experiment, **e.scores, **shared} for e in evaluations)
+    shared |= {
+        f"{k}.baseline": v for k, v in commonest.items() if k.endswith((".mae", ".accuracy"))
+    }
+    table = pd.DataFrame({"experiment": e.experiment, **e.scores, **shared} for e in evaluations)
+    return table.astype({name: int for name in table if name.rpartition(".")[2] == "n_samples"})
 
 
 def predictions_table(study: Study, evaluations: Sequence[Evaluation]) -> pd.DataFrame:
@@ -55,19 +58,23 @@ def headline(results: pd.DataFrame, targets: Sequence[str], detailed: bool) -> p
     """The results as text, by experiment, ending with the most frequent answer's."""
     rows = {row["experiment"]: _cells(row, targets, detailed) for row in results.to_dict("records")}
     first = results.iloc[0]
-    commonest = {"accuracy": percent(first["baseline_accuracy"])} | {
-        f"{name} MAE": f"{first[f'{name}.mae.baseline']:.3g}"
-        for name in targets
-        if f"{name}.mae" in first
-    }
+    commonest = {"accuracy": percent(first["baseline_accuracy"])}
+    for name in targets:
+        commonest[f"{name} right"] = percent(first.get(f"{name}.accuracy.baseline"))
+        commonest[f"{name} MAE"] = f"{first.get(f'{name}.mae.baseline', 0):.3g}"
     columns = list(next(iter(rows.values())))
     table = pd.DataFrame.from_dict(rows | {"most frequent": commonest}, orient="index")
-    return table[columns].fillna("").rename_axis("experiment")
+    joint = {"accuracy": "all right"} if _several(first, targets) else {}
+    return table[columns].rename(columns=joint).fillna("").rename_axis("experiment")
 
 
-def percent(share: float) -> str:
+def percent(share: float | None) -> str:
     """A share to one decimal, which is 100% only if nothing is missing from it."""
-    return "" if pd.isna(share) else f"{min(share, 0.999) if share < 1 else share:.1%}"
+    return (
+        ""
+        if share is None or pd.isna(share)
+        else f"{min(share, 0.999) if share < 1 else share:.1%}"
+    )
 
 
 def _cells(row: Mapping[Any, Any], targets: Sequence[str], detailed: bool) -> dict[str, str]:
@@ -81,6 +88,8 @@ def _cells(row: Mapping[Any, Any], targets: Sequence[str], detailed: bool) -> di
     if "modal_score" in row:
         cells["modal score"] = f"{row['modal_score']:.0f} of {row['n_samples']}"
     for name in targets:
+        if f"{name}.accuracy" in row and _several(row, targets):
+            cells[f"{name} right"] = percent(row[f"{name}.accuracy"])
         if f"{name}.mae" in row:
             spread = f" ± {row[f'{name}.deviation']:.2g}" if detailed else ""
             cells[f"{name} MAE"] = f"{row[f'{name}.mae']:.3g}{spread}"
@@ -90,6 +99,11 @@ def _cells(row: Mapping[Any, Any], targets: Sequence[str], detailed: bool) -> di
             cells[f"{name} balanced"] = percent(row[f"{name}.balanced_accuracy"])
             cells[f"{name} AUC"] = f"{row[f'{name}.auc']:.2f}"
     return cells
+
+
+def _several(row: Any, targets: Sequence[str]) -> bool:
+    """Whether the accuracy is joint, so that one bad target would hide a good one."""
+    return sum(f"{name}.accuracy" in row for name in targets) > 1
 
 
 def _interval(row: Mapping[Any, Any], prefix: str) -> str:

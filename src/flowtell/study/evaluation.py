@@ -1,5 +1,6 @@
 """An experiment's held-out predictions and their scores."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from flowtell.models.baselines import confounded_targets, metadata_answers, most_frequent_answers
+from flowtell.models.calibration.pooling import pooled
 from flowtell.models.scores import modal_score, score
 from flowtell.study.cases import Study
 from flowtell.study.settings import StudySettings
-from flowtell.study.trainings import FINAL, TRANSFER, plan_trainings
+from flowtell.study.trainings import FINAL, TRANSFER, held_out_in, plan_trainings
 
 
 @dataclass(frozen=True)
@@ -49,48 +51,65 @@ def evaluate(
 ) -> Evaluation:
     """Score the trainings, fold by fold and pooled over each split."""
     labels, targets, groups = study.labels, study.targets, study.groups
-    folds = [
-        meta | {"scores": score(_predictions([meta]), labels, targets, groups)}
-        for name, meta in trainings.items()
-        if name != FINAL
-    ]
+    tested = [meta for name, meta in trainings.items() if name != FINAL]
     scores: dict[str, float] = {}
-    for split in dict.fromkeys(fold["split"] for fold in folds):
-        own = [fold for fold in folds if fold["split"] == split]
+    folds = []
+    for split in dict.fromkeys(fold["split"] for fold in tested):
+        own, unbounded = _calibrated([fold for fold in tested if fold["split"] == split])
+        folds += [f | {"scores": score(_predictions([f]), labels, targets, groups)} for f in own]
         prefix = f"{split}." if scores else ""
-        pooled = score(_predictions(own), labels, targets, groups)
+        together = score(_predictions(own), labels, targets, groups)
+        together |= {f"{name}.coverage": math.nan for name in unbounded}
         if split == TRANSFER and any(target.discrete for target in targets):
-            pooled["modal_score"] = modal_score([_predictions([f]) for f in own], labels, targets)
-        scores |= {prefix + name: value for name, value in pooled.items()}
+            together["modal_score"] = modal_score([_predictions([f]) for f in own], labels, targets)
+        scores |= {prefix + name: value for name, value in together.items()}
     final = {key: value for key, value in trainings[FINAL].items() if key != "predictor"}
     return Evaluation(experiment, fingerprint, scores, folds, final)
 
 
+def _calibrated(folds: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], set[str]]:
+    """The folds, each with the others' errors if it needs them; and the targets left unbounded."""
+    records = [held_out_in([fold]) for fold in folds]
+    calibrated, unbounded = [], set()
+    for fold, own in zip(folds, records, strict=True):
+        others = [record for other in records if other is not own for record in other]
+        answers = pd.DataFrame(**fold["predictions"])
+        for record in own:
+            head = pooled(record.head, others)
+            answers = answers.assign(**record.answers(head))
+            unbounded |= {head.target.name} if head.tolerance is None else set()
+        rest = {key: value for key, value in fold.items() if key != "held_out"}
+        calibrated.append(rest | {"predictions": answers.to_dict("split")})
+    return calibrated, unbounded
+
+
 def baselines(study: Study, settings: StudySettings, trained_on: Study) -> dict[str, Any]:
-    """On the main folds, the scores of the commonest answer and of a model that sees no flow."""
+    """On the main folds, the scores of the commonest answer and of models that see no flow."""
     trainings = plan_trainings(study, settings, trained_on)
     same = [training for training in trainings if training.split == trainings[0].split]
     # Two studies may share ids, so those of the training side are marked.
     folds = [([f"/{name}" for name in training.train], training.test) for training in same]
     labels = pd.concat([trained_on.labels.rename("/{}".format), study.labels])
-    metadata = pd.concat([_metadata(trained_on).rename("/{}".format), _metadata(study)])
-    commonest = most_frequent_answers(labels, study.targets, folds)
-    blind = metadata_answers(metadata, labels, study.targets, folds, settings.seed)
-    scores = score(blind, labels, study.targets, study.groups)
-    return {
-        "most_frequent": score(commonest, labels, study.targets, study.groups),
-        "metadata": scores,
-        "confounded": confounded_targets(scores, study.targets),
+    blind = {}
+    for name, facts in {"metadata": _metadata, "conditions": _conditions}.items():
+        table = pd.concat([facts(trained_on).rename("/{}".format), facts(study)])
+        blind[name] = metadata_answers(table, labels, study.targets, folds, settings.seed)
+    blind["most_frequent"] = most_frequent_answers(labels, study.targets, folds)
+    scores = {name: score(own, labels, study.targets, study.groups) for name, own in blind.items()}
+    # A target may well depend on a condition, as a pressure drop does on the speed.
+    return scores | {
+        "confounded": confounded_targets(scores["metadata"], study.targets),
+        "conditioned": confounded_targets(scores["conditions"], study.targets),
     }
 
 
 def _metadata(study: Study) -> pd.DataFrame:
-    rows = {
-        name: {key: study.survey[name][key] for key in ("solver", "turbulence_model", "cells")}
-        | {f"condition.{key}": value for key, value in case.conditions.items()}
-        for name, case in study.cases.items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index")
+    survey = pd.DataFrame.from_dict(study.survey, orient="index")
+    return survey[["solver", "turbulence_model", "cells"]]
+
+
+def _conditions(study: Study) -> pd.DataFrame:
+    return pd.DataFrame([case.conditions for case in study.cases.values()], list(study.cases))
 
 
 def _predictions(folds: Iterable[dict[str, Any]]) -> pd.DataFrame:

@@ -1,12 +1,16 @@
 """The models that an experiment trains: one for each fold, and one on all the data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
+from flowtell.execution import storage
+from flowtell.execution.tasks import Results
+from flowtell.models.calibration.pooling import HeldOut, pooled_predictor
+from flowtell.models.predictor import Predictor
 from flowtell.models.settings import ModelSettings
 from flowtell.models.targets import Target
 from flowtell.models.training import fit_many
@@ -100,9 +104,10 @@ def train(
     )
     parts = {}
     for training, predictor in zip(trainings, predictors, strict=True):
-        meta = {
+        meta: dict[str, Any] = {
             "split": training.split,
             "fold": training.fold,
+            "grouped": training.grouped,
             "reference": training.reference,
             "n_train": len(training.train),
             "description": predictor.description,
@@ -110,11 +115,31 @@ def train(
         }
         if training.split == FINAL:
             importance = predictor.region_importance().to_dict("split")
-            parts[FINAL] = meta | {"predictor": predictor.to_state(), "importance": importance}
+            parts[FINAL] = meta | {"predictor": predictor, "importance": importance}
         else:
-            answers = predictor.predict(unknown.loc[training.reference].loc[training.test])
-            parts[training.name] = meta | {"predictions": answers.to_dict("split")}
+            table = unknown.loc[training.reference].loc[training.test]
+            # Another study's cases calibrate nothing.
+            held_out = HeldOut.of(
+                predictor, table, labels[:0] if training.split == TRANSFER else labels
+            )
+            answers = predictor.predict(table).to_dict("split")
+            parts[training.name] = meta | {"predictions": answers, "held_out": held_out}
     return parts
+
+
+def held_out_in(folds: Iterable[Mapping[str, Any]]) -> list[HeldOut]:
+    """Every target's record in these stored trainings."""
+    return storage.rebuilt(list[HeldOut], [own for fold in folds for own in fold["held_out"]])
+
+
+def final_state(trainings: Results) -> tuple[dict[str, Any], storage.Arrays]:
+    """The final predictor's `to_state`, with the folds' errors if it had too few of its own."""
+    metas = {batch: trainings.meta(batch) for batch in trainings}
+    final = trainings[next(batch for batch in metas if FINAL in metas[batch])][FINAL]
+    folds = [meta for batch in metas.values() for name, meta in batch.items() if name != FINAL]
+    split = next(fold["split"] for fold in folds if fold["grouped"] == final["grouped"])
+    held_out = held_out_in(fold for fold in folds if fold["split"] == split)
+    return pooled_predictor(storage.rebuilt(Predictor, final["predictor"]), held_out).to_state()
 
 
 def batches(trainings: list[Training], kind: Any) -> list[list[Training]]:

@@ -25,5 +25,9 @@ def test_a_drift_towards_one_class_is_taken_out():
     head, y = head_for(["a", "b", "c"] * 20)
     outputs = 0.2 * y + [0.1, 0.5, 0.2]
     outputs[:6] = np.nan
-    assert set(head.answers(outputs[6:])["kind"]) == {"b"}
-    assert list(head.sharpened(outputs, y).answers(outputs[6:9])["kind"]) == ["a", "b", "c"]
+    assert set(head.answers(outputs[6:], np.ones(54))["kind"]) == {"b"}
+    assert list(head.sharpened(outputs, y).answers(outputs[6:9], np.ones(3))["kind"]) == [
+        "a",
+        "b",
+        "c",
+    ]

@@ -17,6 +17,11 @@ COVERAGE = 0.9
 SET_SEPARATOR = " | "
 MOST_EMPHASIS = 25.0
 SHARPNESS_RANGE = (0.05, 100.0)
+CASES_AN_OFFSET = 8
+MARGIN = 0.25
+"""An answer this share of the labels' range outside it is flagged."""
+WIDEST = 2.0
+"""Distance widens each side of an interval to at most this many times the labels' range."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,9 @@ class Head:
         mean, deviation, lowest, highest: Of a number, over the training cases.
         sharpness, offsets: The factor and the terms that turn class scores into logits.
         tolerance: The conformal bound on a number's error, or on one minus a class's
-            probability. None if too few cases were held out to give one.
+            probability, near the training cases. None if too few were held out to give one.
+        margin: How far outside its labels a number may lie unflagged. None for a class, and in a
+            model of format 1, whose codes are always clipped and whose intervals are symmetric.
     """
 
     target: Target
@@ -39,6 +46,7 @@ class Head:
     sharpness: float = 1.0
     tolerance: float | None = None
     offsets: tuple[float, ...] = (0.0,)
+    margin: float | None = None
 
     @classmethod
     def fit(cls, target: Target, truth: pd.Series) -> Self:
@@ -46,7 +54,9 @@ class Head:
         if target.kind == "class":
             return cls(target)
         y = truth.to_numpy(float)
-        return cls(target, float(y.mean()), float(y.std()) or 1.0, float(y.min()), float(y.max()))
+        margin = max(MARGIN * float(np.ptp(y)), 0.5 * target.discrete) or 1.0
+        extent = float(y.min()), float(y.max())
+        return cls(target, float(y.mean()), float(y.std()) or 1.0, *extent, margin=margin)
 
     @property
     def width(self) -> int:
@@ -87,11 +97,12 @@ class Head:
         """Fit `sharpness` and `offsets` by Platt's scaling, against smoothed labels.
 
         A case of a new group is far from all that the model has seen, so its scores drift towards
-        one class. The offsets take that drift out.
+        one class. The offsets take that drift out. With a few cases to a class they would only
+        learn which were held out, so they stay zero.
         """
         if self.target.kind != "class":
             return self
-        smoothed = (len(y) * y + 2) / (len(y) + 2 * self.width)
+        smoothed = (len(y) * y + 4 / self.width) / (len(y) + 4)
         judged = ~np.isnan(outputs[:, 0])
         outputs, smoothed = outputs[judged], smoothed[judged]
 
@@ -102,36 +113,61 @@ class Head:
             return head.losses(outputs, smoothed).sum(), slopes
 
         start = np.append(1.0, np.zeros(self.width))
-        bounds = [SHARPNESS_RANGE] + [(None, None)] * self.width
+        free = len(outputs) >= CASES_AN_OFFSET * self.width
+        bounds = [SHARPNESS_RANGE] + [(None, None) if free else (0, 0)] * self.width
         return self._scaled(optimize.minimize(objective, start, jac=True, bounds=bounds).x)
 
-    def calibrated(self, outputs: Floats, y: Floats) -> Self:
-        """Set `tolerance`, by split conformal prediction."""
+    def nonconformity(self, outputs: Floats, y: Floats, widening: Floats) -> Floats:
+        """The least `tolerance` at which each held-out case's range would hold its truth."""
         if self.target.kind == "class":
-            errors = 1 - (self.estimate(outputs) * y).sum(axis=1)
+            errors = 1 - (self.estimate(outputs) * y).sum(axis=1) ** (1 / widening)
         else:
-            errors = self.deviation * self.losses(outputs, y)
-        return replace(self, tolerance=conformal_bound(errors[~np.isnan(errors)], COVERAGE))
+            errors = self.deviation * self.losses(outputs, y) / widening
+        return errors[~np.isnan(errors)]
 
-    def answers(self, outputs: Floats) -> dict[str, Any]:
+    def calibrated(self, nonconformity: Floats) -> Self:
+        """Set `tolerance`, by normalised split conformal prediction."""
+        return replace(self, tolerance=conformal_bound(nonconformity, COVERAGE))
+
+    def excess(self, outputs: Floats) -> Floats:
+        """How far each answer lies outside the training labels, in margins."""
+        if self.margin is None:
+            return np.zeros(len(outputs))
+        value = self.estimate(outputs)[:, 0]
+        return np.abs(value - value.clip(self.lowest, self.highest)) / self.margin
+
+    def answers(self, outputs: Floats, widening: Floats) -> dict[str, Any]:
         """The target's columns in a table of predictions."""
         name, estimate = self.target.name, self.estimate(outputs)
         tolerance = math.inf if self.tolerance is None else self.tolerance
         if self.target.kind == "class":
             classes = np.array(self.target.classes)
             likeliest = estimate == estimate.max(axis=1, keepdims=True)
-            sets = likeliest | (1 - estimate <= tolerance)
+            sets = likeliest | (1 - estimate ** (1 / widening[:, None]) <= tolerance)
             return {
                 name: classes[estimate.argmax(axis=1)],
                 **{f"{name}.p.{c}": p for c, p in zip(classes, estimate.T, strict=True)},
                 f"{name}.set": [SET_SEPARATOR.join(classes[members]) for members in sets],
             }
         value = estimate[:, 0]
+        code, low, high = self.rounded(value), value - tolerance, value + tolerance
+        if self.margin is not None:
+            # A model draws its answers towards the mean, so one near an end may fall short.
+            outward = 1 + np.clip(np.outer([-1, 1], outputs) - 0.5, 0, 1)
+            widest = max(WIDEST * (self.highest - self.lowest), tolerance)
+            below, above = np.minimum(tolerance * widening * outward, widest)
+            low, high = value - below, value + above
+            near = (
+                (np.abs(code - np.rint(value)) <= 1)
+                & (np.rint(low) <= code)
+                & (code <= np.rint(high))
+            )
+            code = np.where(near, code, np.rint(value))
         return {
-            name: self.rounded(value).astype(np.int64) if self.target.discrete else value,
+            name: code.astype(np.int64) if self.target.discrete else value,
             f"{name}.value": value,
-            f"{name}.low": value - tolerance,
-            f"{name}.high": value + tolerance,
+            f"{name}.low": low,
+            f"{name}.high": high,
         }
 
     def rounded(self, value: Floats) -> Floats:

@@ -1,6 +1,6 @@
-"""The flag on a case that is unlike the training set.
+"""How unlike the training set a case is: its flag, and how much its intervals widen.
 
-Two measures complement each other. The Mahalanobis distance sees fields that are each usual but
+Two measures complement each other. The Mahalanobis distance sees features that are each usual but
 do not go together. The excess over the training range sees a few features that barely varied,
 such as the far field's velocity, take new values. Each has a limit from held-out training cases.
 """
@@ -13,13 +13,7 @@ import pandas as pd
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.models.calibration.heads import conformal_bound
-from flowtell.models.inputs.columns import (
-    is_condition,
-    is_field,
-    quantities_of,
-    region_sets,
-    values_of,
-)
+from flowtell.models.inputs.columns import is_condition, quantities_of, region_sets, values_of
 from flowtell.models.inputs.scaling import Scaler, column_quantile
 
 SPARED = 0.98
@@ -31,11 +25,14 @@ MISSING_MARGIN = 0.2
 MAX_CASES = 600
 MAX_AXES = 40
 RIDGE = 0.01
+NEAREST_SHARE = 0.1
+WIDENING_POWER = 3
+"""Intervals grow as this power of the distance, beyond that of the nearest held-out cases."""
 
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """The training fields as a Gaussian: a few principal axes, and one variance for the rest."""
+    """The training features as a Gaussian: a few principal axes, and one variance for the rest."""
 
     scaler: Scaler
     axes: Floats
@@ -44,8 +41,7 @@ class Spread:
     @classmethod
     def fit(cls, table: pd.DataFrame) -> Self:
         """The spread of an evenly spaced sample of a training table."""
-        columns = list(filter(is_field, table.columns)) or list(table.columns)
-        table = table[columns].iloc[:: -(-len(table) // MAX_CASES)]
+        table = table.iloc[:: -(-len(table) // MAX_CASES)]
         scaler = Scaler.fit(table)
         x = scaler(table)
         squares, vectors = np.linalg.eigh(x @ x.T)
@@ -96,6 +92,7 @@ class Novelty:
         spread, extent: Of the training features.
         conditions: The extent of the operating conditions.
         limits: On the distance, the excess and the share of missing features.
+        near: The distance within which no interval widens. None in a model of format 1.
     """
 
     quantities: tuple[str, ...]
@@ -103,35 +100,42 @@ class Novelty:
     extent: Extent
     conditions: Extent
     limits: Floats
+    near: float | None = None
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, fold_of: Ints, unordered: bool) -> Self:
-        """Fit to a training table, and set the limits by holding out each of its inner folds."""
+    def fit(cls, table: pd.DataFrame, fold_of: Ints, unordered: bool) -> tuple[Self, Floats]:
+        """Fit to a table, holding out each inner fold for the limits and its cases' widening."""
         quantities = tuple(quantities_of(table.columns)) if unordered else ()
         features = _summary(table, quantities)
-        held_out = []
+        # Quartiles jump as a case's own clusters split and merge, where means do not.
+        smooth = [c for c in features if not (unordered and c.startswith("quartile"))]
+        held_out = np.empty((3, len(table)))
         for fold in np.unique(fold_of):
-            rest = features[fold_of != fold]
-            held_out.append(
-                _measures(Spread.fit(rest), Extent.fit(rest), features[fold_of == fold])
+            rest, held = features[fold_of != fold], fold_of == fold
+            held_out[:, held] = _measures(
+                Spread.fit(rest[smooth]), Extent.fit(rest), features[held]
             )
-        distance, excess, missing = (
-            conformal_bound(measure, SPARED) or measure.max() for measure in np.hstack(held_out)
-        )
+        distance, excess, missing = (conformal_bound(m, SPARED) or m.max() for m in held_out)
         limits = [
             DISTANCE_MARGIN * distance or 1.0,
             max(EXCESS_MARGIN * excess, LEAST_EXCESS_LIMIT),
             missing + MISSING_MARGIN,
         ]
         conditions = Extent.fit(table[list(filter(is_condition, table.columns))])
-        spread, extent = Spread.fit(features), Extent.fit(features)
-        return cls(quantities, spread, extent, conditions, np.array(limits))
+        spread, extent = Spread.fit(features[smooth]), Extent.fit(features)
+        near = float(np.quantile(held_out[0], NEAREST_SHARE)) or None
+        novelty = cls(quantities, spread, extent, conditions, np.array(limits), near)
+        return novelty, novelty._widening(held_out[0])
 
-    def __call__(self, table: pd.DataFrame) -> Floats:
-        """Each case's largest ratio of a measure to its limit."""
+    def __call__(self, table: pd.DataFrame) -> tuple[Floats, Floats]:
+        """Each case's largest ratio of a measure to its limit, and the factor on its intervals."""
         measures = _measures(self.spread, self.extent, _summary(table, self.quantities))
         conditions = self.conditions.excess(table, rank=1) / CONDITION_LIMIT
-        return np.maximum((measures.T / self.limits).max(axis=1), conditions)
+        ratios = np.maximum((measures.T / self.limits).max(axis=1), conditions)
+        return ratios, self._widening(measures[0])
+
+    def _widening(self, distance: Floats) -> Floats:
+        return np.maximum(distance / (self.near or np.inf), 1) ** WIDENING_POWER
 
 
 def _measures(spread: Spread, extent: Extent, features: pd.DataFrame) -> Floats:
@@ -141,9 +145,14 @@ def _measures(spread: Spread, extent: Extent, features: pd.DataFrame) -> Floats:
 
 
 def _summary(table: pd.DataFrame, quantities: tuple[str, ...]) -> pd.DataFrame:
-    """The table, or for unordered regions each quantity's quartiles over them."""
+    """The table, or for unordered regions each quantity's quartiles and mean over them."""
     if not quantities:
         return table
     sets = region_sets(table, quantities).swapaxes(0, 1)
-    values = np.hstack([column_quantile(sets, i / 4) for i in range(5)])
-    return pd.DataFrame(values, columns=[f"quartile{i}.{q}" for i in range(5) for q in quantities])
+    summaries = {f"quartile{i}": column_quantile(sets, i / 4) for i in range(5)}
+    volumes = sets[..., [quantities.index("volume")]] if "volume" in quantities else 1
+    weights = np.nan_to_num(volumes * ~np.isnan(sets))
+    with np.errstate(invalid="ignore"):
+        summaries["mean"] = np.nansum(weights * sets, axis=0) / weights.sum(axis=0)
+    columns = [f"{name}.{quantity}" for name in summaries for quantity in quantities]
+    return pd.DataFrame(np.hstack([*summaries.values()]), columns=columns)

@@ -26,8 +26,10 @@ def tune_linear(x: Floats, y: Floats, group_of: Ints) -> Kernel:
     """Ridge regression with the penalty that best predicts each group from the others."""
     relevance = np.full(x.shape[1], max(x.shape[1], 1) ** -0.5)
     gram = 1 + (x * relevance**2) @ x.T
+    # The indicators of many classes are nearly all zeros, so answering zero errs least in size.
+    power = 2 if y.shape[1] > 2 else 1
     errors = [
-        np.abs(held_out(invert(gram.copy(), penalty)[0], y, group_of) - y).mean()
+        (np.abs(held_out(invert(gram.copy(), penalty)[0], y, group_of) - y) ** power).mean()
         for penalty in PENALTIES
     ]
     return Kernel(True, relevance, float(PENALTIES[np.argmin(errors)]))

@@ -23,7 +23,7 @@ from flowtell.study.evaluation import Evaluation
 from flowtell.study.model import MODEL_FILE, Recipe, StoredModel, feature_code
 from flowtell.study.screening import Convergence
 from flowtell.study.settings import StudySettings
-from flowtell.study.trainings import FINAL, batches, plan_trainings, train
+from flowtell.study.trainings import batches, final_state, plan_trainings, train
 
 
 def train_models(
@@ -83,7 +83,6 @@ def package_model(
     **extractors: Results,
 ) -> StoredModel:
     """Put the final model together with its extractor and its way of reading cases."""
-    batch = next(name for name in trainings if FINAL in trainings.meta(name))
     viscosities = {case.source.options.nu for case in study.cases.values()}
     read = settings.read
     if len(viscosities) == 1:
@@ -102,7 +101,7 @@ def package_model(
     )
     parts = [results.load(study.references[0], Extractor) for results in extractors.values()]
     extractor = Extractor.gathered(parts, settings.experiment(experiment), settings.features)
-    return StoredModel(recipe, extractor, trainings[batch][FINAL]["predictor"], feature_code())
+    return StoredModel(recipe, extractor, final_state(trainings), feature_code())
 
 
 def track_experiments(settings: StudySettings, **results: Any) -> list[Record]:

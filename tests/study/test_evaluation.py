@@ -1,0 +1,88 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from flowtell.execution import storage
+from flowtell.execution.tasks import Results
+from flowtell.features.preparation import Frame
+from flowtell.models.predictor import Predictor
+from flowtell.models.settings import Protocol
+from flowtell.models.targets import make_targets
+from flowtell.reporting.tables import headline, results_table
+from flowtell.study.cases import Case, Study
+from flowtell.study.evaluation import baselines, evaluate
+from flowtell.study.trainings import final_state, plan_trainings, train
+from tests.models import tables
+from tests.models.test_training import QUICK
+
+SETTINGS = SimpleNamespace(protocols=[Protocol()], train_on=None, seed=0)
+
+
+def study_of(labels, kinds, speed=None, solver=None):
+    cases, survey = {}, {}
+    for i, (name, row) in enumerate(labels.to_dict("index").items()):
+        cases[name] = Case(None, row, None, {} if speed is None else {"speed": speed[i]})
+        survey[name] = {"turbulence_model": None, "cells": 100, "converged": True, "residual": 0.1}
+        survey[name]["solver"] = "simpleFoam" if solver is None else solver[i]
+    first = [labels.index[0]]
+    return Study(cases, make_targets(labels, kinds), first, first, Frame(), {}, survey)
+
+
+def trained(kind, table, study, folder):
+    features, plan = pd.concat({study.references[0]: table}), plan_trainings(study, SETTINGS, study)
+    parts = train(kind, plan, features, features, study.labels, None, study.targets, QUICK, 0.2)
+    storage.save(parts, folder / "0.npz")
+    return Results(folder, {"all": "0"})
+
+
+def test_a_small_study_borrows_the_errors_of_other_folds_alone(tmp_path):
+    table, labels, _, _ = tables.study(30)
+    study = study_of(labels, tables.KINDS)
+    results = trained("mlp", table, study, tmp_path)
+    metas = results.meta("all")
+    evaluation = evaluate("", "", metas, study)
+    answers = evaluation.predictions()
+    assert np.isfinite(answers["size.high"]).all()
+    assert 0.8 < evaluation.scores["size.coverage"] < 1
+
+    final = Predictor.from_state(*final_state(results))
+    errors = [
+        e for m in metas.values() if "held_out" in m for e in m["held_out"][1]["nonconformity"]
+    ]
+    assert final.readouts[1].head.tolerance == sorted(errors)[26]
+
+    own = metas["shuffled 1"]["held_out"][1]
+    own["nonconformity"] = [100.0] * len(own["nonconformity"])
+    moved = evaluate("", "", metas, study).predictions()["size.high"] != answers["size.high"]
+    assert (moved == (answers[".fold"] != 1)).all()
+
+
+def test_a_study_too_small_to_bound_its_error_has_no_coverage(tmp_path):
+    table, labels, _, _ = tables.study(9)
+    study = study_of(labels, tables.KINDS)
+    scores = evaluate("", "", trained("linear", table, study, tmp_path).meta("all"), study).scores
+    assert np.isnan([scores[f"{name}.coverage"] for name in tables.KINDS]).all()
+
+
+def test_a_target_that_follows_a_condition_is_physics_and_one_that_follows_the_solver_is_not():
+    speed = np.random.default_rng(0).uniform(1, 2, 40)
+    labels = pd.DataFrame({"drop": speed**2}).astype(str).rename("case{}".format)
+    for solver, confounded in [(None, []), (np.where(speed > 1.5, "SU2", "Fluent"), ["drop"])]:
+        study = study_of(labels, {"drop": "real"}, speed, solver)
+        found = baselines(study, SETTINGS, study)
+        assert (found["confounded"], found["conditioned"]) == (confounded, ["drop"])
+
+
+def test_a_bad_target_does_not_hide_a_good_one(tmp_path):
+    table, labels, _, _ = tables.study(30)
+    labels["job"] = np.random.default_rng(0).integers(1000, 9999, 30).astype(str)
+    study = study_of(labels, {"side": "class", "job": "code"})
+    scored = evaluate("linear", "", trained("linear", table, study, tmp_path).meta("all"), study)
+    results = results_table(study, [scored], baselines(study, SETTINGS, study))
+    shown = headline(results, ["side", "job"], detailed=False).loc["linear"]
+    assert shown[["all right", "side right", "job right"]].tolist() == ["0.0%", "100.0%", "0.0%"]
+    assert "accuracy" not in shown
+    assert results["n_samples"].dtype == int
+    assert results["side.accuracy.baseline"].item() == pytest.approx(0.5, abs=0.2)

@@ -33,6 +33,7 @@ def test_the_foundations_dialect(case, program):
     settle(case, "constant/physicalProperties", "viscosityModel constant; nu 1e-05 [m^2/s];")
     settle(case, "constant/momentumTransport", "simulationType RAS; RAS { model kEpsilon; }")
     (case / "log.foamRun").write_text(FOUNDATION_LOG)
+    banner(case, 2412 if program else 12)
     flow = read(case)
     assert (flow.nu, flow.info["converged"], flow.info["time_kind"]) == (1e-5, True, "steady")
     assert flow.info["solver"] == "OpenFOAM incompressibleFluid"

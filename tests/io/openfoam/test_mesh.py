@@ -150,6 +150,13 @@ def test_the_walls_of_a_rotating_zone_turn_with_it(tmp_path):
     assert not stator.fields["U"].any()
 
 
+def test_the_foundations_sliding_interface_is_no_wall(case):
+    file = case / "constant/polyMesh/boundary"
+    coupled = "c { type nonConformalCyclic; nFaces 0; startFace 0; originalPatch side0; }"
+    append(file, coupled)
+    assert read(case).boundaries["side0"].kind == "periodic"
+
+
 def test_the_fluid_among_several_regions(tmp_path):
     def add(region):
         source = foam_case(tmp_path / region, FLOW)

@@ -16,6 +16,7 @@ from flowtell.io.openfoam.text import END_OF_LIST, parse_numbers
 from flowtell.io.refusals import damaged
 
 _HEADER = re.compile(rb"FoamFile\s*\{(?:\"[^\"]*\"|\{[^{}]*\}|[^{}\"])*+\}")
+_HEADER_ENTRY = re.compile(r'//[^\n]*|/\*.*?\*/|\b(\w++)\s+("[^"]*"|[^\s;]+)\s*;', re.DOTALL)
 _GAP = rb"(?:\s|//[^\n]*|/\*.*?\*/)*+"
 _LIST = re.compile(_GAP + rb"(\d+)\s*([({]?)", re.DOTALL)
 _INTERNAL = re.compile(rb"(?:^|[;}])\s*internalField\s+(nonuniform\s+(?:List<\w+>)?)?", re.M)
@@ -29,14 +30,20 @@ _HEAD_BYTES = 8000
 def field_header(path: Path) -> tuple[str | None, tuple[float, ...] | None] | None:
     """A cell field's own name and its dimensions, from its first bytes. None for other files."""
     head = contents(path, _HEAD_BYTES)
-    headers = [parse(text, path) for text in _HEADER.findall(head)]  # A collated file has two.
-    if not headers or headers[-1].section("FoamFile").word("class") not in _CELL_FIELDS:
+    headers = [_header(text) for text in _HEADER.findall(head)]  # A collated file has two.
+    if not headers or headers[-1].word("class") not in _CELL_FIELDS:
         return None
-    name, found = headers[-1].section("FoamFile").word("object"), _DIMENSIONS.search(head)
+    name, found = headers[-1].word("object"), _DIMENSIONS.search(head)
     try:
         return name, found and unit(found[1].decode("latin-1"))[1]
     except UnevaluatedError:
         return name, None
+
+
+def _header(text: bytes) -> Dictionary:
+    """A header has no macros, and every file has one, so it is spared the parser."""
+    pairs = _HEADER_ENTRY.findall(text.decode("latin-1"))
+    return Dictionary({key: [value] for key, value in pairs if key})
 
 
 class FoamFile:
@@ -47,7 +54,7 @@ class FoamFile:
     ) -> None:
         self.path, self._data, self._at = path, contents(path) if data is None else data, 0
         if found := _HEADER.search(self._data, 0, 20_000):
-            header, self._at = parse(found[0], path).section("FoamFile"), found.end()
+            header, self._at = _header(found[0]), found.end()
         if header is None:
             raise damaged(path, "it has no FoamFile header" if self._data else "it is empty")
         self._header = header

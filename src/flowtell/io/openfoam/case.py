@@ -60,7 +60,7 @@ def source_files(case: Path, time: float | str | None) -> list[Path]:
     run = _Run(case, None if time is None or isinstance(time, str) else time)
     files = []
     for region in run.velocities or [""]:
-        settings = Settings(case, region)
+        settings = run.settings.of_region(region, None)
         files += settings.all_files()
         for each in {run.time, *(run.series(settings) if time in (None, "mean") else [])}:
             for part in run.parts(each, region):
@@ -73,10 +73,11 @@ class _Run:
     """The run of a case that is to be read, and its time."""
 
     def __init__(self, case: Path, time: float | None) -> None:
-        self.case, self.layout, self.is_chosen = case, Layout(case), time is not None
+        self.layout, self.is_chosen = Layout(case), time is not None
         if not self.layout.times:
             raise InputError("the case has no time folder, so no solution. Run the solver first.")
-        self.history = History(self.layout, Settings(case))
+        self.settings = Settings(case)
+        self.history = History(self.layout, self.settings)
         self.time = (
             self.history.last_time() if time is None else choose_time(self.layout.times, time)
         )
@@ -102,7 +103,7 @@ class _Reader:
 
     def __init__(self, run: _Run, region: str) -> None:
         self._run, self._region = run, region
-        self.settings = Settings(run.case, region, run.velocities.get(region))
+        self.settings = run.settings.of_region(region, run.velocities.get(region))
         parts = run.parts(run.time, region)
         if not run.is_chosen:
             run.history.check_mesh(parts[0])
@@ -115,7 +116,7 @@ class _Reader:
             self._copies[parts[0].store] = self._mesh.copy_in(parts)
         files = [self._run.history.current_files(part) for part in parts]
         snapshot = Snapshot(parts, files, self._copies[parts[0].store])
-        if self.settings.solves_pressure and not any(map(_PRESSURE.match, snapshot.arrays)):
+        if not any(map(_PRESSURE.match, snapshot.arrays)) and self.settings.solves_pressure:
             raise InputError(f"{parts[0].folder / 'p'} is missing. Copy it again.")
         is_moving = bool(self.settings.is_unsteady) and "meshPhi" in parts[0].field_files()
         converged = self._run.history.converged(time)

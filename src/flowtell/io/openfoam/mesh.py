@@ -263,6 +263,9 @@ def _list_patches(parts: list[Part], meshes: list[Mesh]) -> dict[str, MeshPatch]
         if covered != len(mesh.owner):
             raise damaged(file.path, "its patches do not cover the mesh's boundary")
         n_faces += len(mesh.owner)
+    for patch in list(patches.values()):  # The Foundation's AMI leaves the faces with a wall.
+        if patch.type == "nonConformalCyclic":
+            patches.get(patch.entry.word("originalPatch") or "", patch).entry["type"] = [patch.type]
     return patches
 
 

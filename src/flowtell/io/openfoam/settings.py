@@ -1,5 +1,6 @@
 """A case's dictionaries and its solver's log, under either fork's names."""
 
+import copy
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -47,20 +48,24 @@ class Log:
 
 
 class Settings:
-    """A case's settings for one region. `files` lists all that has been read.
+    """A case's settings. Each file is read once, when it is first needed."""
 
-    `written` is a file that the solver wrote, whose banner tells which OpenFOAM it was.
-    """
-
-    def __init__(self, case: Path, region: str = "", written: Path | None = None) -> None:
-        self.case, self.region, self._written = case, region, written
-        self.files: list[Path] = []
+    def __init__(self, case: Path) -> None:
+        self.case, self.region = case, ""
+        self._written: Path | None = None
+        self._files: list[Path] = []
         self._dictionaries: dict[Path, Dictionary] = {}
         self.control = self.read(case / "system/controlDict")
 
+    def of_region(self, region: str, written: Path | None) -> "Settings":
+        """`written` is a file of the solver's, whose banner tells which OpenFOAM it was."""
+        settings = copy.copy(self)
+        settings.region, settings._written = region, written
+        return settings
+
     def read(self, path: Path) -> Dictionary:
         if path not in self._dictionaries:
-            self._dictionaries[path] = read_dictionary(path, self.case, self.files)
+            self._dictionaries[path] = read_dictionary(path, self.case, self._files)
         return self._dictionaries[path]
 
     def system(self, name: str) -> Dictionary:
@@ -72,7 +77,8 @@ class Settings:
         folder, suffix = self.case / "constant" / self.region, f".{phase}" * bool(phase)
         old, new = (self.read(folder / f"{each}{suffix}") for each in (name, new_name))
         if not (old and new):
-            return old if old or self.version == 0 else new
+            is_foreign = name == "fvOptions" and self.version == 0  # No case needs to have it.
+            return old if old or is_foreign else new
         if self.version is None and old | {"FoamFile": []} != new | {"FoamFile": []}:
             raise UnevaluatedError(
                 f"it has both {name} and {new_name}, and nothing tells which the solver read "
@@ -88,7 +94,7 @@ class Settings:
                 if _OUR_FILES.fullmatch(name) or name in ("functions", "dynamicMeshDict"):
                     self.read(file.with_name(name))
         self.species(self.read(self.case / "constant" / self.region / "thermophysicalProperties"))
-        return self.files + ([self.log.file] if self.log else [])
+        return self._files + ([self.log.file] if self.log else [])
 
     def species(self, thermo: Dictionary) -> Dictionary:
         """The dictionary with an entry for each species."""
@@ -187,7 +193,7 @@ def _read_log(file: Path, application: str) -> Log | None:
         is_solver = program == application or _SOLVERS.fullmatch(program)
         if not is_solver or re.search(rb"-postProcess|-dry-run", command[2]):
             return None
-    elif file.name in ("log", f"log.{application}", f"{application}.log"):
+    elif file.name in ("log", "log.foamRun", f"log.{application}", f"{application}.log"):
         program = application
     else:
         return None

@@ -59,7 +59,7 @@ def test_every_choice_is_printed_and_read_back_by_kedro(tmp_path):
     assert "cd 'étude 1' && kedro run" in printed
 
 
-def test_the_reference_is_typical_and_the_length_is_its_chord(labels):
+def test_the_reference_is_near_the_median_and_the_length_is_its_chord(labels):
     for name in labels.index[:2]:
         Path(f"runs/{name}.flow").write_text("not yet copied")
     succeed("new", "wings", *PLAIN)

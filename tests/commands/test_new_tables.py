@@ -64,6 +64,12 @@ def test_a_nusselt_number_is_an_ordinary_column():
     assert {case.source.options.nu for case in study.cases.values()} == {None}
 
 
+def test_a_viscosity_in_capitals_is_not_taken_for_a_target(tmp_path):
+    table = pd.read_csv(TABLES / "nusselt.csv", index_col="case")
+    pd.DataFrame({"y": table["Nu"], "NU": [1e-5, 2e-5] * 3}).to_csv("a.csv")
+    assert "Rename it `nu`" in refuse(*command(tmp_path / "a.csv"))
+
+
 def test_a_list_in_one_column_does_not_move_another_s_decimal_point():
     study, _ = made("decimal.csv")
     assert study.labels.loc["1"].to_dict() == {"gap": "1.125"}

@@ -24,6 +24,7 @@ from flowtell.study.cases import landmarks_of, read_marks, read_table
 from flowtell.study.columns import (
     copied_from,
     is_identifier,
+    may_be_viscosity,
     named_like,
     names_groups,
     one_spelling,
@@ -207,6 +208,8 @@ def _why_no_target(column: pd.Series, others: pd.DataFrame, inputs: pd.DataFrame
     others = others.loc[:, others.nunique() < column.nunique()]
     if is_identifier(column) or names_groups(column, others):
         return "it is an identifier"
+    if may_be_viscosity(column):
+        return "it may be the viscosity, whose column is spelt nu"
     if copies := copied_from(column, inputs):
         return f"it only repeats {quoted(copies)}"
     return "" if infer_kind(column) else "it looks like free text"

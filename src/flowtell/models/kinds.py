@@ -12,7 +12,7 @@ MAX_CLASSES = 100
 MAX_CODE = 2.0**53
 # Whole numbers that span no more than this are levels or digits, unless they are measured.
 _CODE_SPAN = 10
-_MEASURES = {
+MEASURES = {
     *("mm", "cm", "um", "deg", "degrees", "pa", "kpa", "rpm", "hz", "percent", "pct"),
     *("height", "width", "length", "depth", "diameter", "radius", "distance", "gap", "size"),
     *("angle", "aoa", "incidence", "speed", "velocity", "temperature", "pressure", "age"),
@@ -61,7 +61,7 @@ def is_whole(numbers: pd.Series) -> pd.Series:
 
 def _is_measured(name: Any, table: pd.DataFrame) -> bool:
     unit = table.attrs.get("units", {}).get(name, "")
-    return bool(_MEASURES & words_of(name) or re.search(r"[^\W\d]|°", unit))
+    return bool(MEASURES & words_of(name) or re.search(r"[^\W\d]|°", unit))
 
 
 def _is_digit(column: pd.Series) -> bool:

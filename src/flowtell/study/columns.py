@@ -10,7 +10,7 @@ import pandas as pd
 from flowtell.base.errors import InputError, quoted
 from flowtell.io.refusals import naming
 from flowtell.io.tables.numerals import PLAIN
-from flowtell.models.kinds import as_numbers, infer_kind, is_whole, words_of
+from flowtell.models.kinds import MEASURES, as_numbers, infer_kind, is_whole, words_of
 from flowtell.study.inputs import LabelSettings
 
 _SERIALS = {"id", "no", "nr", "num", "number", "index", "idx", "uuid", "serial", "name"}
@@ -35,16 +35,11 @@ def _bare(name: str) -> str:
 def checked_kinds(table: pd.DataFrame, settings: LabelSettings) -> Mapping[str, str | None]:
     """Each target's kind, once it is clear that no other column of the study gives it away."""
     inputs = [name for name in settings.inputs if name in table or name in settings.conditions]
-    used = [
-        *settings.targets,
-        *settings.conditions,
-        settings.group,
-        settings.speed,
-        settings.length,
-    ]
+    used = [*settings.targets, *settings.conditions, settings.group]
+    used += [scale for scale in (settings.speed, settings.length) if isinstance(scale, str)]
     with naming(settings.labels or str(settings.label_pattern)):
         for name in used:
-            if isinstance(name, str) and name not in table:
+            if name and name not in table:
                 raise InputError(f"no column {name!r}. It has {quoted(table.columns, 20)}.")
         kinds = {
             name: kind or infer_kind(table[name], table) for name, kind in settings.targets.items()
@@ -72,9 +67,16 @@ def is_identifier(column: pd.Series) -> bool:
         return True
     if "id" in words or (words and words <= _SERIALS | _SHAPES) or column.name == "#":
         return values.nunique() > max(len(values) / 2, 2)
-    # Serial numbers are large, close together, and not round.
-    is_serial = values.is_unique and numbers.notna().all() and (numbers % 10).any()
-    return bool(is_serial and numbers.min() > max(1000, 20 * np.ptp(numbers)))
+    if MEASURES & words or not values.is_unique or numbers.isna().any():
+        return False
+    # Serial numbers count the rows, or are large, close together, and not round.
+    counts = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1 > 10
+    return bool(counts or (numbers.min() > max(1000, 20 * np.ptp(numbers)) and any(numbers % 10)))
+
+
+def may_be_viscosity(column: pd.Series) -> bool:
+    """Whether it is named `nu` in any letter case, and its values are no Nusselt numbers."""
+    return str(column.name).casefold() == "nu" and as_numbers(column).max() <= MOST_VISCOUS
 
 
 def names_groups(column: pd.Series, labels: pd.DataFrame) -> bool:
@@ -109,7 +111,7 @@ def _require_plain(
                 "Spell them alike, or tell them apart by more than letter case or zeros."
             )
     for name in table.columns.difference(list(used)) if "nu" not in table else ():
-        if name.casefold() == "nu" and as_numbers(table[name]).max() <= MOST_VISCOUS:
+        if may_be_viscosity(table[name]):
             raise InputError(
                 f"The column {name!r} may be the viscosity, or a Nusselt number. Rename it `nu` if "
                 "it is the viscosity; otherwise make it a target or a condition, or rename it."
@@ -162,6 +164,5 @@ def _fits(y: pd.Series, terms: np.ndarray) -> bool:
 
 def _rounding(texts: pd.Series) -> float:
     """Half the last place, whether or not trailing zeros are written."""
-    return 0.5001 * 10.0 ** float(
-        np.median([Decimal(text).normalize().as_tuple().exponent for text in texts])
-    )
+    places = [Decimal(text).normalize().as_tuple().exponent for text in texts]
+    return 0.5001 * 10.0 ** float(np.median(places))

@@ -197,7 +197,7 @@ def vtm(path, flow):
     return path
 
 
-def _like_cells(mesh):
+def like_cells(mesh):
     """The corners of triangles, quadrilaterals, or the cubes of a lattice."""
     offsets, corners = polygons(mesh) if mesh.dim == 2 else mesh.cell_points
     corners = corners.reshape(-1, offsets[1])
@@ -209,7 +209,7 @@ def _like_faces(mesh, faces):
 
 
 def xdmf(path, flow, **options):
-    corners = _like_cells(flow.mesh)
+    corners = like_cells(flow.mesh)
     cells = [({3: "triangle", 4: "quad", 8: "hexahedron"}[corners.shape[1]], corners)]
     cell_data = {name: [values] for name, values in flow.fields.items()}
     meshio.Mesh(flow.mesh.points, cells, cell_data=cell_data).write(path, **options)
@@ -218,7 +218,7 @@ def xdmf(path, flow, **options):
 
 def tecplot(path, flow):
     """One zone in blocks, with the fields at its cells."""
-    mesh, corners = flow.mesh, _like_cells(flow.mesh)
+    mesh, corners = flow.mesh, like_cells(flow.mesh)
     columns = dict(zip("XYZ", mesh.points.T, strict=False))
     columns |= dict(zip("UVW", flow.fields["U"].T, strict=False))
     columns |= {"p": flow.fields["p"], "nut": flow.fields["nut"]}
@@ -253,7 +253,7 @@ def ensight(path, flow, binary=True):
         name: (_like_faces(mesh, faces), at_side(flow, faces))
         for name, faces in sides(mesh).items()
     }
-    parts["fluid"] = _like_cells(mesh), flow.fields
+    parts["fluid"] = like_cells(mesh), flow.fields
     geometry = ["C Binary"] * binary + ["a", "mesh", "node id off", "element id off"]
     variables = {}
     for number, (name, (corners, fields)) in enumerate(parts.items(), start=1):
@@ -302,7 +302,7 @@ def cgns(path, flow, times=()):
         node(elements, "ElementConnectivity", "DataArray_t", corners.ravel() + 1)
         return span
 
-    mesh, corners = flow.mesh, _like_cells(flow.mesh)
+    mesh, corners = flow.mesh, like_cells(flow.mesh)
     with h5py.File(path, "w", track_order=True) as file:
         for key, text in (("name", "HDF5 MotherNode"), ("label", "Root Node of HDF5 File")):
             file.attrs[key] = np.array(text, "S33")

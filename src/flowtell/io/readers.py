@@ -22,6 +22,7 @@ from flowtell.io.refusals import damaged
 from flowtell.io.solution import Series, Solution, choose_time
 from flowtell.io.solvers import su2_physics
 from flowtell.io.solvers.point_table import table_steps
+from flowtell.io.solvers.su2_markers import with_markers
 from flowtell.io.solvers.tecplot import tecplot_steps
 from flowtell.io.vtk.integrity import check_complete
 
@@ -107,17 +108,26 @@ def _file_steps(file: Path) -> Steps:
     if kind == "VTK collection":
         return _listed(_collection(file))
     check_complete(file)
-    own: dict[str | None, Callable[[Path], Steps]] = {"EnSight": ensight_steps, TABLE: table_steps}
-    if read := (own | {"Tecplot ASCII": tecplot_steps}).get(kind):
-        return read(file)
+    if kind == "EnSight":
+        return ensight_steps(file)
+    if kind == TABLE:
+        return table_steps(file)
+    steps = tecplot_steps(file) if kind == "Tecplot ASCII" else _vtk_steps(file)
+
+    def with_sides(read: Callable[[], list[Block]]) -> list[Block]:
+        blocks = with_markers(file, read())
+        for name, side in patch_files(file).items():
+            check_complete(side)
+            blocks += _last(_vtk_steps(side, name))
+        return blocks
+
+    return {time: partial(with_sides, read) for time, read in steps.items()}
+
+
+def _vtk_steps(file: Path, name: str = "") -> Steps:
     from flowtell.io.vtk.readers import vtk_steps
 
-    sides = patch_files(file)
-    for side in sides.values():
-        check_complete(side)
-    steps = vtk_steps(file)
-    named = [partial(_last, vtk_steps(side, name)) for name, side in sides.items()]
-    return {time: partial(_all, [read, *named]) for time, read in steps.items()}
+    return vtk_steps(file, name)
 
 
 def _together(files: Sequence[Path]) -> Steps:

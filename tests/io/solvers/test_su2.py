@@ -1,4 +1,5 @@
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +95,24 @@ def test_a_rotating_frame(tmp_path, has_settings):
     (frame,) = flow.physics.frames
     np.testing.assert_allclose([frame.omega, frame.origin], [(0, 0, 5), (0, 0, 0)], atol=1e-5)
     assert residual(flow) < 0.5 * residual(read(folder, equation="paper"))
+
+
+def test_the_mesh_names_the_boundaries_and_the_settings_give_their_kinds(tmp_path):
+    folder = copied(tmp_path, "rotating", ("../su2/ch.su2", "channel.su2"))
+    grid = pyvista.read(folder / "vol_solution.vtu")
+    x, y = grid.points.T[:2]
+    text = f"NDIME= 2\nNPOIN= {len(x)}\nNMARK= 3\n"
+    for name, chosen in {"inlet": x == 0, "outlet": x == x.max(), "wall": y == 0}.items():
+        ids = np.flatnonzero(chosen)[np.argsort((x + y)[chosen])]
+        text += f"MARKER_TAG= {name}\nMARKER_ELEMS= {len(ids) - 1}\n"
+        text += "".join(f"3\t{a}\t{b}\n" for a, b in pairwise(ids))
+    (folder / "channel.su2").write_text(text)
+    patches = read_solution(locate(folder)).patches
+    found = {name: (patch.kind, len(patch.faces)) for name, patch in patches.items() if name}
+    assert found == {"inlet": ("inlet", 14), "outlet": ("outlet", 14), "wall": ("wall", 24)}
+    assert folder / "channel.su2" in source_files(folder)
+    (folder / "channel.su2").write_text(text.replace("NPOIN= ", "NPOIN= 1"))
+    assert list(read_solution(locate(folder)).patches) == [""]
 
 
 def test_declared_forces(tmp_path):

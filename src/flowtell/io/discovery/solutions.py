@@ -80,8 +80,9 @@ def source_files(path: str | Path, time: Time = None) -> list[Path]:
                 chosen = choose_time(numbers, None if isinstance(time, str) else time)
                 steps = {chosen: steps[chosen]}
             files = [file for step in steps.values() for file in step]
+            files += [part for f in next(iter(steps.values())) for part in su2.settings_files(f)]
             files += [part for f in files for part in (*companions(f), *patch_files(f).values())]
-            files += su2.settings_files(found.path) + series_indexes(found.path.parent)
+            files += series_indexes(found.path.parent)
             if case := enclosing_case(found.path):
                 files += openfoam.settings_files(case)
     return sorted({file for file in files if file.is_file()})

@@ -60,6 +60,17 @@ class Config:
         pattern = rf"(?:{'|'.join(stems)}){zone}(?:_(?P<step>\d{{5,}}))?"
         return re.fullmatch(pattern, file.stem) if stems else None
 
+    def mesh_of(self, file: Path) -> tuple[Path | None, int]:
+        """The .su2 mesh of one of its solutions, and the zone's place in that."""
+        match = self.match(file.absolute())
+        zone = int(match.groupdict().get("zone") or 0) if match else 0
+        config = self.zones[min(zone, len(self.zones) - 1)]
+        if config.word("MESH_FORMAT", "SU2") != "SU2":
+            return None, 0
+        mesh = self.file.parent / config.options.get("MESH_FILENAME", "mesh.su2")
+        is_shared = self.word("MULTIZONE_MESH", "YES") == "YES"
+        return mesh if mesh.suffix else mesh.with_suffix(".su2"), zone * is_shared
+
 
 def configs_of(file: Path) -> list[Config]:
     """The main .cfg files, in the file's folder or the one above, that write a file of its name."""
@@ -77,8 +88,10 @@ def configs_of(file: Path) -> list[Config]:
 
 
 def settings_files(file: Path) -> list[Path]:
-    """The .cfg files that a solution is read with."""
-    return [each.file for config in configs_of(file) for each in (config, *config.zones)]
+    """The .cfg files and the mesh that a solution is read with."""
+    configs = configs_of(file)
+    meshes = [mesh for config in configs[:1] if (mesh := config.mesh_of(file)[0])]
+    return [each.file for config in configs for each in (config, *config.zones)] + meshes
 
 
 def steps_of(files: list[Path]) -> dict[float | None, list[Path]] | None:

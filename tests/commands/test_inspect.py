@@ -1,3 +1,4 @@
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +9,15 @@ import pyvista
 from matplotlib.image import imread
 
 import flowtell
+from flowtell.flow.boundaries import NamedFaces
+from flowtell.flow.fields import FieldKind
+from flowtell.flow.flow import Flow
 from flowtell.flow.imbalance import likely_causes
+from flowtell.flow.mesh import Mesh
+from flowtell.flow.physics import Diffusivity, Physics, RotatingFrame
 from flowtell.io.export import write_vtu
+from flowtell.io.sample import save_sample
+from tests import meshes
 from tests.commands.studies import export, refuse, snapshot, succeed
 from tests.io.writers import foam_case
 from tests.projects import DEMO, airfoil
@@ -95,3 +103,44 @@ def test_nothing_is_written_into_a_run(tmp_path, monkeypatch):
 def test_refusals(options, cause):
     assert cause in refuse("inspect", *options)
     assert not list(Path().iterdir())
+
+
+def test_a_readers_crash_is_a_message(monkeypatch):
+    monkeypatch.setattr("flowtell.commands.inspect.read", lambda *_, **__: os.kill(os.getpid(), 9))
+    assert "0012.flow: its process died" in refuse("inspect", airfoil())
+
+
+def test_fields_boundaries_physics_and_time_are_told():
+    flow = meshes.smooth_flow(meshes.triangles())
+    flow = replace(
+        flow,
+        fields=flow.fields
+        | {"T": flow.fields["p"], "dye": 0 * flow.volumes, "wallDistance": flow.centers[:, 0]},
+        kinds={"T": FieldKind((0, 0, 0, 1)), "wallDistance": FieldKind(role="geometry")},
+        physics=Physics(frames=(RotatingFrame((0, 0, 5)),), diffusivities={"T": Diffusivity(1.0)}),
+        named_boundaries={"casing": NamedFaces(flow.mesh.boundary, "wall")},
+        info={"time": 2.5, "time_kind": "snapshot"},
+    )
+    save_sample(flow, "pump.flow")
+    printed = succeed("inspect", "pump.flow", "--out", "out")
+    for fact in (
+        "(0, 0, 5) rad/s",
+        "casing +wall",
+        "One snapshot",
+        "T +scalar.* K",
+        "mesh.*: wallD",
+    ):
+        assert re.search(fact.replace("(", r"\(").replace(")", r"\)"), printed)
+    assert {"rotation", "T_diffusion"} <= set(pyvista.read("out/inspection.vtu").cell_data)
+
+
+def test_a_surface_is_drawn_and_exported():
+    wall = pyvista.Sphere().compute_cell_sizes()
+    mesh = Mesh.from_polygons(
+        wall.points, np.arange(wall.n_cells + 1) * 3, wall.regular_faces.ravel()
+    )
+    fields = {"p": mesh.centers[:, 0] ** 2, "nut": np.zeros(wall.n_cells)}
+    save_sample(Flow(mesh, fields, None, "laminar", physics=Physics(extent="surface")), "wall.flow")
+    assert "no terms" in succeed("inspect", "wall.flow", "--out", "out")
+    np.testing.assert_allclose(mesh.volumes, wall["Area"], rtol=1e-5)
+    assert pyvista.read("out/inspection.vtu").area == pytest.approx(wall.area)

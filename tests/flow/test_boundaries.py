@@ -6,6 +6,7 @@ import pytest
 import flowtell
 from flowtell.flow.boundaries import NamedFaces, find_walls
 from flowtell.flow.flow import Flow
+from flowtell.flow.physics import Physics, RotatingFrame
 from tests import meshes
 from tests.projects import DEMO, airfoil
 
@@ -51,6 +52,20 @@ def test_each_side_of_a_channel_is_told_in_any_pose(build):
     assert kinds(posed) == {name: name for name in sides}
     for name, place in sides.items():
         assert np.array_equal(posed.boundaries[name].faces, side(flow.mesh, *place))
+
+
+def test_walls_may_turn_with_their_frame():
+    flow = half_channel(meshes.triangles(20))
+    turning = flow.fields | {"U": flow.fields["U"] + 5.0 * flow.centers[:, ::-1] * [-1, 1]}
+    rotor = replace(flow, fields=turning, physics=Physics(frames=(RotatingFrame((0, 0, 5)),)))
+    assert kinds(rotor) == kinds(flow)
+
+
+def test_a_sliding_interface_is_no_body():
+    flow = meshes.cylinder_flow()
+    inner, _ = find_walls(flow.mesh)
+    flow = replace(flow, named_boundaries={"interface": NamedFaces(inner, "periodic")})
+    assert not find_walls(flow.mesh, flow.boundaries)[1]
 
 
 def test_named_boundaries_keep_their_values_and_get_a_kind():

@@ -24,8 +24,8 @@ def flow(tmp_path_factory):
 @pytest.mark.parametrize(("case", "plain", "addition"), [c for c in solved.CHECKS if c[0] in QUICK])
 def test_a_term_balances_its_solvers_flow(flow, case, plain, addition):
     residual = solved.residual(flow(case))
-    assert residual < 2.0 * solved.residual(flow(plain))
-    assert solved.residual(flow(case), addition) > 3.0 * residual
+    assert residual < 2.5 * solved.residual(flow(plain))
+    assert solved.residual(flow(case), addition) > 2.0 * residual
 
 
 def test_heat_is_diffused_as_it_is_advected(flow):

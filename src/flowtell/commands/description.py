@@ -70,7 +70,9 @@ def describe_balance(flow: Flow) -> None:
 def _time(flow: Flow) -> str:
     info = flow.info
     at = "" if info.get("time") is None else f" at time {_plain(info['time'])}"
-    if times := info.get("times"):
+    if len(times := info.get("times", [])) == 1:
+        return f"An unsteady run that has become steady{at}"
+    if times:
         drift = (
             "" if info.get("settled") else ". The flow was still changing: it has no true mean yet"
         )
@@ -151,8 +153,7 @@ def _unit(dimensions: Dimensions | None) -> str:
 
 
 def _vector(components: Sequence[float]) -> str:
-    largest = max(map(abs, components))
-    return f"({', '.join(f'{x:.4g}' if abs(x) > 1e-9 * largest else '0' for x in components)})"
+    return f"({', '.join(f'{round(x, 10) + 0.0:.4g}' for x in components)})"
 
 
 def _plain(value: object) -> str:

@@ -42,7 +42,7 @@ def inspect_case(case: Path, out: Path | None, options: ReadOptions) -> None:
     show_table(cluster_balance(flow, labels)[["cells", "balance"]])
 
     out = out or _default_folder(case)
-    shown = replace(flow, fields={name: flow.fields[name] for name in given.fields})
+    shown = replace(flow, fields={n: own for n, own in flow.fields.items() if n in given.fields})
     pictures = {"flow.png": flow_figure(shown), "clusters.png": clusters_figure(flow, labels)}
     for name, picture in pictures.items():
         with replacing(out / name) as scratch:

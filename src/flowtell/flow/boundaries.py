@@ -15,6 +15,7 @@ from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.flow.derivatives import derivatives
 from flowtell.flow.fields import LazyFields
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.physics import Physics
 
 BoundaryKind = Literal["wall", "inlet", "outlet", "far field", "symmetry", "periodic"]
 
@@ -27,6 +28,7 @@ _UNSHEARED = (0.98, 1.05)  # The speed on a face that exerts no friction, over i
 _UNIFORM = 0.2  # How far the velocity of a far field strays from its mean.
 _DISTANT = 20  # Sizes of a body, across a domain whose whole outside may be its far field.
 _TRICKLE = 0.01  # An unnamed part with less of the flow, or of the area, is noise on a wall.
+_ONE_WAY = 20
 _FED = 0.7  # The share of an opening's flow that the cells behind it must bring.
 # In this order, so that an "inlet_wall" is a wall.
 _NAMES: dict[BoundaryKind, str] = {
@@ -78,22 +80,23 @@ def find_walls(mesh: Mesh, boundaries: Mapping[str, Boundary] | None = None) -> 
     They are the bodies inside the outer boundary. Where there are none, they are the walls among
     `boundaries`, or without those the whole boundary. Faces keep the mesh's order.
     """
-    on_body = _on_body(mesh)
+    parts, on_body = (boundaries or {}).values(), _on_body(mesh)
+    for part in parts:
+        if part.kind == "periodic":  # A sliding interface closes a shell too.
+            on_body[np.searchsorted(mesh.boundary, part.faces)] = False
     if on_body.any():
         return mesh.boundary[on_body], True
-    walls = [part.faces for part in (boundaries or {}).values() if part.kind == "wall"]
+    walls = [part.faces for part in parts if part.kind == "wall"]
     return np.unique(np.concatenate(walls)) if walls else mesh.boundary, False
 
 
 def complete_boundaries(
-    mesh: Mesh, fields: Mapping[str, Floats], named: Mapping[str, NamedFaces]
+    mesh: Mesh, fields: Mapping[str, Floats], named: Mapping[str, NamedFaces], physics: Physics
 ) -> dict[str, Boundary]:
     """The named boundaries, each with a kind, then the rest, split and named by kind.
 
     The name "" stands for faces that have values but no name.
     """
-    if mesh.is_surface:
-        return {}
     parts = {
         name: (own.faces, own.kind or _kind_by_name(name)) for name, own in named.items() if name
     }
@@ -101,7 +104,7 @@ def complete_boundaries(
     for faces, _ in parts.values():
         rest[np.searchsorted(mesh.boundary, faces)] = False
     if rest.any() or not all(kind for _, kind in parts.values()):
-        evidence = _Evidence(mesh, fields["U"], named)
+        evidence = _Evidence(mesh, fields, named, physics)
         for name, (faces, kind) in parts.items():
             rows = np.searchsorted(mesh.boundary, faces)
             parts[name] = faces, kind or evidence.kinds(rows, np.zeros_like(rows))[0]
@@ -144,12 +147,22 @@ def _sizes_and_normals(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:
 class _Evidence:
     """What the mesh and the velocity say of each boundary face. Rows count `mesh.boundary`."""
 
-    def __init__(self, mesh: Mesh, velocity: Floats, named: Mapping[str, NamedFaces]) -> None:
+    def __init__(
+        self,
+        mesh: Mesh,
+        fields: Mapping[str, Floats],
+        named: Mapping[str, NamedFaces],
+        physics: Physics,
+    ) -> None:
+        # Walls are at rest in their own frame.
+        velocity = fields["U"] - physics.frame_velocity(fields, mesh.centers)
         self.areas, normals = _sizes_and_normals(mesh, mesh.boundary)
         self.velocity, beside = _extrapolated(mesh, velocity), velocity[mesh.owner[mesh.boundary]]
         for part in named.values():
             if "U" in part.fields:
-                self.velocity[np.searchsorted(mesh.boundary, part.faces)] = part.fields["U"]
+                own = mesh.face_centers[part.faces], mesh.owner[part.faces]
+                relative = part.fields["U"] - physics.frame_velocity(fields, *own)
+                self.velocity[np.searchsorted(mesh.boundary, part.faces)] = relative
         speeds, across = np.linalg.norm(beside, axis=1), (self.velocity * normals).sum(axis=1)
         still = _STILL * np.quantile(np.linalg.norm(velocity, axis=1), 0.9)
         self.outflow = across * self.areas
@@ -207,7 +220,13 @@ class _Evidence:
             for values in (self.outflow, self.areas, self.arriving)
         )
         is_opening = np.isin(kinds, ["inlet", "outlet"])
-        through = np.abs(self.outflow[self.is_open]).sum() / 2
+        leaving, entering = (np.maximum(s * self.outflow, 0) @ self.is_open for s in (1, -1))
+        # What only enters, or only leaves, does neither.
+        through = (
+            max(leaving, entering)
+            if _ONE_WAY * min(leaving, entering) > max(leaving, entering)
+            else np.inf
+        )
         kinds[is_opening & ((flows < _TRICKLE * through) | (arriving < _FED * flows))] = "wall"
         kinds[~is_opening & (areas < _TRICKLE * self.areas.sum())] = "wall"
         groups[~np.isin(kinds, ["inlet", "outlet"])] = -1

@@ -67,8 +67,13 @@ class Flow:
 
     @cached_property
     def boundaries(self) -> dict[str, Boundary]:
-        """By name. What the file leaves unsaid is inferred from the mesh and the velocity."""
-        return complete_boundaries(self.mesh, self.fields, self.named_boundaries)
+        """By name. What the file leaves unsaid is inferred from the mesh and the velocity.
+
+        A slice or a surface has none: its edges are where it was cut.
+        """
+        if self.physics.extent != "volume":
+            return {}
+        return complete_boundaries(self.mesh, self.fields, self.named_boundaries, self.physics)
 
     def kind(self, name: str) -> FieldKind:
         """A field's dimensions, and its role as far as its name and dimensions tell."""
@@ -150,12 +155,13 @@ class Flow:
 
 
 def _is_geometry(flow: Flow, name: str) -> bool:
-    """Whether a field without a unit holds whole numbers, or any field volumes or coordinates."""
+    """Whether a field with no known unit holds whole numbers, volumes or coordinates."""
     values = flow.fields[name]
-    if not any(flow.kind(name).dimensions or ()) and np.abs(values - values.round()).max() < 1e-9:
-        return True
-    if np.ptp(values, axis=0).max() == 0.0 or flow.kind(name).dimensions is not None:
+    dimensions = flow.kind(name).dimensions
+    if any(dimensions or ()) or (values == values[0]).all():
         return False
+    if (values == values.round()).all():
+        return True
     some = slice(None, None, -(-len(values) // 2000))
     shape = np.column_stack([flow.centers[some], flow.volumes[some]]).T
     columns = values[some].reshape(shape.shape[1], -1).T

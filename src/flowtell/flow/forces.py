@@ -13,7 +13,6 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.derivatives import derivatives, gradient
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
-from flowtell.flow.physics import RotatingFrame
 
 # Bradshaw's ratio of the turbulent shear stress to k.
 BRADSHAW = 0.3
@@ -66,7 +65,9 @@ class Forces:
         return slope / self._density
 
     def laminar_diffusion(self) -> Floats:
-        return self._stress("nu") if self.physics.variable else self.flow.nu * self._laplacian
+        if self.physics.variable:
+            return self._stress("nu")
+        return (self.flow.nu or 0.0) * self._laplacian
 
     def turbulent_diffusion(self) -> Floats:
         """As in the paper, without the transposed gradient of the velocity."""
@@ -100,7 +101,7 @@ class Forces:
         """
         total = np.zeros_like(self.u)
         for frame in self.physics.frames:
-            total += self._zone(frame.zone) * (spin(frame, self.flow.dim) @ self.u)
+            total += self._zone(frame.zone) * (frame.spin(self.flow.dim) @ self.u)
         return total - _dot(self.grad_u, self._frame_velocity)
 
     def buoyancy(self) -> Floats:
@@ -121,7 +122,10 @@ class Forces:
     def transport(self, scalar: str) -> tuple[Floats, Floats]:
         """A scalar's advection and diffusion, (n,) each. They are equal where it has no source."""
         law, slope = self.physics.diffusivities[scalar], self.slopes[scalar]
-        diffusivity, change = law.constant, law.constant * self._density_slope
+        diffusivity, change = (
+            np.full(slope.shape[1], law.constant),
+            law.constant * self._density_slope,
+        )
         for name, share in (("nu", law.molecular), ("nut", law.turbulent)):
             value, value_slope = self._weighted(name)
             diffusivity, change = diffusivity + share * value, change + share * value_slope
@@ -144,7 +148,7 @@ class Forces:
     def _weighted(self, name: str) -> tuple[Floats, Floats]:
         """A field f, and grad(rho f) / rho."""
         if name not in self.values:
-            value = np.full(self.u.shape[1], self.flow.nu or 0.0 if name == "nu" else 0.0)
+            value = np.full(self.u.shape[1], (self.flow.nu or 0.0) if name == "nu" else 0.0)
             return value, value * self._density_slope
         value, slope = self.values[name], self.slopes[name]
         if "rho" in self.values:
@@ -187,28 +191,14 @@ class Forces:
 
     @cached_property
     def _frame_velocity(self) -> Floats:
-        return frame_velocity(self.flow, self.cells).T
+        flow = self.flow
+        return self.physics.frame_velocity(flow.fields, flow.centers[self.cells], self.cells).T
 
     def _zone(self, name: str | None) -> Floats:
         return self.flow.fields[name][self.cells] if name else np.ones(self.u.shape[1])
 
     def _column(self, vector: Sequence[float]) -> Floats:
         return np.array(vector[: self.flow.dim])[:, None]
-
-
-def spin(frame: RotatingFrame, dim: int) -> Floats:
-    """The (dim, dim) matrix that takes a vector v to omega x v."""
-    return np.cross(np.eye(3), frame.omega)[:dim, :dim]
-
-
-def frame_velocity(flow: Flow, cells: slice | Ints = slice(None)) -> Floats:
-    """(n, dim): the velocity of each cell's frame."""
-    centers = flow.centers[cells]
-    total = np.zeros_like(centers)
-    for frame in flow.physics.frames:
-        own = (centers - frame.origin[: flow.dim]) @ spin(frame, flow.dim).T
-        total += own * flow.fields[frame.zone][cells, None] if frame.zone else own
-    return total
 
 
 def strain_rate(mesh: Mesh, velocity: Floats) -> Floats:

@@ -19,6 +19,7 @@ _ODD_FACTORS = {"pressure_gradient": 1.12, "laminar_diffusion": 5.0}
 # That factor must also take this share off the residual, and at least this much.
 _GAIN, _LEAST_GAIN = 0.2, 0.02
 _POOR = 0.5
+_FEW_VALUES = 0.05  # For each cell. Six digits of an absolute pressure leave no more.
 
 
 def likely_causes(flow: Flow) -> list[str]:
@@ -26,13 +27,18 @@ def likely_causes(flow: Flow) -> list[str]:
     if not is_checkable(flow):
         return []
     terms = _sampled_terms(flow)
-    if slip := _slip(flow, terms):
+    residual, slip = momentum_residual(flow, terms), _slip(flow, terms)
+    if residual > _POOR and is_changing(flow):
+        return [
+            "The terms lack the rate of change, and this flow may be changing.",
+            *filter(None, [slip]),
+        ]
+    if slip:
         return [slip]
-    residual = momentum_residual(flow, terms)
-    if residual > _POOR and flow.info.get("time_kind") == "snapshot":
-        return ["That is poor, but the terms of one snapshot lack the rate of change."]
-    if residual > _POOR and flow.info.get("settled") is False:
-        return ["That is poor, but the flow was still developing when its run ended."]
+    if residual > _POOR and len(np.unique(flow.fields["p"])) < _FEW_VALUES * flow.mesh.n_cells:
+        return [
+            "That is poor, and the pressure has few distinct values: write it with more digits."
+        ]
     if residual > _POOR:
         return [
             "That is poor: the case may be unconverged, unsteady or on a very coarse mesh, its "
@@ -41,6 +47,11 @@ def likely_causes(flow: Flow) -> list[str]:
     if abs(_resized(flow, terms, "laminar_diffusion", 10) - residual) < _LEAST_GAIN:
         return ["Viscosity matters so little on this mesh that a wrong nu may not show here."]
     return []
+
+
+def is_changing(flow: Flow) -> bool:
+    """Whether it is one snapshot, or the mean of a run that ended while it was still developing."""
+    return flow.info.get("time_kind") == "snapshot" or flow.info.get("settled") is False
 
 
 def unit_slip(flow: Flow) -> str | None:
@@ -73,6 +84,8 @@ def _slip(flow: Flow, terms: Floats) -> str | None:
     if not slips:
         return None
     least, term, factor = min(slips)
+    if least > _POOR and is_changing(flow):
+        return None
     if term == "pressure_gradient":
         change, check = f"the pressure divided by {1 / factor:.3g}", "its unit, and --rho"
     else:

@@ -4,12 +4,13 @@ Vectors have three components even in 2D, where z is across the plane. A zone is
 field that is 1 in its cells and 0 elsewhere, so that it follows the cells wherever they go.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
-from flowtell.base.arrays import Floats
+from flowtell.base.arrays import Floats, Ints
 
 Vector = tuple[float, float, float]
 ORIGIN: Vector = (0.0, 0.0, 0.0)
@@ -39,6 +40,10 @@ class RotatingFrame:
     omega: Vector
     origin: Vector = ORIGIN
     zone: str | None = None
+
+    def spin(self, dim: int) -> Floats:
+        """The (dim, dim) matrix that takes a vector v to omega x v."""
+        return np.cross(np.eye(3), self.omega)[:dim, :dim]
 
 
 @dataclass(frozen=True)
@@ -94,9 +99,19 @@ class Physics:
     @property
     def fields(self) -> list[str]:
         """The fields that it refers to."""
-        zones = [part.zone for part in (*self.frames, *self.driving_forces)]
+        zones = [frame.zone for frame in self.frames] + [f.zone for f in self.driving_forces]
         temperature = self.gravity.temperature if self.gravity else None
         return [name for name in (*self.variable, *zones, temperature) if name]
+
+    def frame_velocity(
+        self, fields: Mapping[str, Floats], points: Floats, cells: slice | Ints = slice(None)
+    ) -> Floats:
+        """(n, dim): the velocity of the frames of these cells, at a point for each."""
+        dim, total = points.shape[1], np.zeros_like(points)
+        for frame in self.frames:
+            own = (points - frame.origin[:dim]) @ frame.spin(dim).T
+            total += own * fields[frame.zone][cells, None] if frame.zone else own
+        return total
 
     def transformed(
         self, rotation: Floats, shift: Floats, length: float = 1.0, speed: float = 1.0

@@ -71,15 +71,18 @@ def read(
 
 
 def _interpreted(solution: Solution, source: str, options: ReadOptions, *, is_case: bool) -> Flow:
-    checks.check_volumes(solution.mesh)
+    if not (is_flat := solution.is_sheet or solution.mesh.is_surface):
+        checks.check_volumes(solution.mesh)
     series, is_full = solution.series, options.equation != "paper"
     is_numbered = isinstance(options.time, float)
     means = names.MEANS
-    if is_full and series and is_numbered:
-        means = ()
-    elif is_full:
-        means = names.mean_patterns(solution.arrays, options.fields or {}, in_series=bool(series))
+    if is_full:
+        in_series = bool(series) or is_numbered
+        means = names.mean_patterns(solution.arrays, options.fields or {}, in_series=in_series)
     flow = to_flow(solution, source, options, means)
+    # A cut through a mesh has slivers, which do no harm where there are no derivatives.
+    if is_flat and flow.physics.extent == "volume":
+        checks.check_volumes(solution.mesh)
     checks.check_solved(flow, is_start=is_case and not is_numbered and flow.info.get("time") == 0)
     if AS_FOR_AIR in flow.info["fields"].get("p", "") and not fits_pressure(flow):
         # Some other gas: its energy gives no pressure.
@@ -109,7 +112,8 @@ def _read_sample(file: Path, options: ReadOptions) -> Flow:
     for name in flow.fields:
         if flow.kind(name).role == "flow":
             checks.check_values(name, flow.fields[name], is_speed=name == "U")
-    checks.check_volumes(flow.mesh)
+    if flow.physics.extent == "volume":
+        checks.check_volumes(flow.mesh)
     if options.nu not in (None, flow.nu):
         variable = tuple(name for name in flow.physics.variable if name != "nu")
         physics = replace(flow.physics, variable=variable)
@@ -126,7 +130,11 @@ def _options(nu: Any, rho: Any, fields: Any, time: Any, kind: Any, **rest: Any) 
         raise InputError(f"turbulence= (--turbulence) must be rans, les or laminar, not {kind!r}.")
     if not isinstance(fields, Mapping | None):
         raise InputError('fields= must map quantities to names, as {"U": "velocity"} does.')
-    values = {"nu": _positive("nu", nu), "rho": _positive("rho", rho), "fields": fields}
+    values: dict[str, Any] = {
+        "nu": _positive("nu", nu),
+        "rho": _positive("rho", rho),
+        "fields": fields,
+    }
     values["time"] = time if time in (None, "latest", "mean") else _number("time", time)
     values |= {"turbulence": kind and str(kind).lower(), **rest}
     return validated(ReadOptions, values, "the options")

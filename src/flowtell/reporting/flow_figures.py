@@ -136,7 +136,7 @@ def _field(
     norm = TwoSlopeNorm(0, low, high) if about_zero else Normalize(low, high)
     mapping = ScalarMappable(norm, colours)
     view.draw(axes, mapping.to_rgba(shown), outlined)
-    axes.set_title(title, parse_math=False)
+    axes.set_title(title)
     bar = axes.figure.colorbar(mapping, ax=axes, shrink=0.6, aspect=25)
     bar.ax.set_yscale("linear")
 

@@ -1,4 +1,9 @@
-"""Ways of looking at a mesh: windows on a 2D one; the outside and slices of a 3D one."""
+"""Ways of looking at a mesh: windows on a 2D one; the outside and slices of a 3D one.
+
+3D pictures are sorted polygons in Matplotlib, not VTK's renderer. That needs OpenGL, and ends its
+process with a segmentation fault on a node that has none. In software it is hardly faster:
+ours takes 1.1 times as long on 16,000 and on 63,000 faces (`python -m benchmarks.rendering`).
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -87,6 +92,8 @@ class Scene:
     def surface(self, chosen: Bools | None = None, side: float = 1.0) -> View:
         """The 3D walls, or the outside of the chosen cells, seen at a slant from one side."""
         mesh = self.mesh
+        faces: Ints
+        cells: Ints
         if mesh.is_surface:
             faces = cells = np.arange(mesh.n_cells) if chosen is None else np.flatnonzero(chosen)
         elif chosen is None:

@@ -62,9 +62,9 @@ WAVE = np.sin(1.1 * TIMES[:, None] + np.arange(6))
         (WAVE, 0, 2, True),
         (WAVE * (TIMES > 10)[:, None], 10, 12, True),
         (WAVE + 5.0 * (TIMES <= 28)[:, None], 28, 30, True),
-        (1.0 + np.exp(-TIMES / 3.0)[:, None], 30, 38, True),
+        (1.0 + np.exp(-TIMES / 3.0)[:, None], 39, 39, True),
         (TIMES[:, None], 30, 38, False),
-        (np.ones((2, 3)), 0, 0, True),
+        (WAVE[:2], 0, 0, False),
     ],
     ids=["periodic", "quiet start", "long start", "converging", "drifting", "two times"],
 )

@@ -43,6 +43,8 @@ def read_arrays(tmp_path, arrays, **options):
         ({"U": U, "p": RHO * P, "nut": NUT, "rho": RHO * ONES}, NU),
         ({"U": U, "U~": 2 * U, "P": ONES, "V": ONES, "K": ONES, "p": P, "nut": NUT}, NU),
         ({"u": U[:, 0], "v": U[:, 1], "P": P, "nu_t": NUT}, NU),
+        ({"Vx [m/s]": U[:, 0], "Vy [m/s]": U[:, 1], "p": P, "nut": NUT}, NU),
+        ({"U m/s": U[:, 0], "V m/s": U[:, 1], "p": P, "nut": NUT}, NU),
         ({"U": U, "UMean": 2 * U, "p": P, "nut": NUT}, NU),
         (
             {"x-velocity": U[:, 0], "y-velocity": U[:, 1], "Pressure [Pa]": P, "mut": NUT},

@@ -49,8 +49,7 @@ def check_volumes(mesh: Mesh) -> None:
     """Refuse cells that are flat or inside out, or that their faces do not enclose."""
     sums = _face_sums(mesh.face_areas, mesh.owner, mesh.neighbour, mesh.n_cells)
     surfaces, gaps = sums[:, -1], np.einsum("cd,cd->c", sums[:, :-1], sums[:, :-1])
-    dim = mesh.dim - mesh.is_surface
-    bad = np.flatnonzero(~(mesh.volumes > _FLATTEST * surfaces ** (dim / (dim - 1))))
+    bad = np.flatnonzero(~(mesh.volumes > _FLATTEST * surfaces ** (mesh.dim / (mesh.dim - 1))))
     if len(bad):
         place = ", ".join(f"{x:.4g}" for x in mesh.centers[bad[0]])
         raise InputError(
@@ -58,8 +57,7 @@ def check_volumes(mesh: Mesh) -> None:
             f"{bad[0]} at ({place}). Repair the mesh, or export it in double precision if its "
             "cells are very thin."
         )
-    n_open = np.count_nonzero(gaps > (_WIDEST_GAP * surfaces) ** 2)
-    if n_open and not mesh.is_surface:
+    if n_open := np.count_nonzero(gaps > (_WIDEST_GAP * surfaces) ** 2):
         raise InputError(
             f"{n_open:,} of {mesh.n_cells:,} cells are not closed by their faces: the mesh is "
             "damaged, tangled or overlaps itself. Check it in the solver, and export it again."

@@ -39,7 +39,7 @@ KNOWN = {
 }
 # Names that `equation="paper"` passes over, since the models that ask for it never saw them.
 _FURTHER = {
-    "U": ("Velocities", "Fluid_Velocity", "physVelocity", "Vitesse"),
+    "U": ("Velocities", "Fluid_Velocity", "physVelocity", "Vitesse", "Vx"),
     "momentum": ("rhoU",),
     "p": ("physPressure", "Fluid_Pressure", "Pression"),
     "nut": ("Turbulent_Kinematic_Viscosity", "Kinematic_Eddy_Viscosity", "nu_turb", "nu_eddy"),
@@ -51,7 +51,7 @@ _FURTHER = {
 MEANS: tuple[str, ...] = ("{}Mean", "{}MeanTrim", "Mean{}")
 _WINDOW = re.compile(r"UMean(_[A-Za-z]\w+)")
 _COMPONENTS = (("{}x", "{}y", "{}z"), ("x{}", "y{}", "z{}"), ("{}0", "{}1", "{}2"))
-_LETTERS = {"u": ("u", "v", "w"), "svu": ("svu", "svv", "svw")}
+_LETTERS = {"u": ("u", "v", "w"), "svu": ("svu", "svv", "svw"), "vx": ("vx", "vy", "vz")}
 _LETTERS["svumean"] = ("svumean", "svvmean", "svwmean")
 
 
@@ -85,7 +85,7 @@ class Found:
 def plain(name: str) -> str:
     """A name without its letter case, its punctuation or an SI unit in brackets."""
     return re.sub(
-        r"\s*[\[(](?:(?:pa|kg|m|s|j)(?![a-z])|[-\d /^.])+[\])]$|[^a-z0-9]", "", name.lower()
+        r"\s*[\[(](?:(?:pa|kg|m|s|j)(?![a-z])|[-\d /^.])+[\])]$| m/s$|[^a-z0-9]", "", name.lower()
     )
 
 
@@ -94,7 +94,7 @@ def mean_patterns(
 ) -> tuple[str, ...]:
     """How the file may name its time means, with the window of OpenFOAM's `fieldAverage`.
 
-    SU2 keeps a running mean unasked and from the first step, so a series is better averaged anew.
+    SU2 keeps a running mean unasked and from the first step, which a series has no use for.
     """
     usual = MEANS[:2] if in_series else MEANS
     windows = [found[1] for name in arrays if (found := _WINDOW.fullmatch(name))]

@@ -66,9 +66,9 @@ def viscosity(
     if rho.mean is None:
         raise lacking_density("the viscosity")
     mu = own.mean or 0.0
-    if own.values is None and rho.values is None:
-        return _positive(Property(mu / rho.mean))
-    local = np.divide(*(part.mean if part.values is None else part.values for part in (own, rho)))
+    local = None if own.values is None else own.values / rho.mean
+    if rho.values is not None:
+        local = (mu if own.values is None else own.values) / rho.values
     return _positive(Property(mu / rho.mean, local))
 
 
@@ -107,9 +107,9 @@ def _size(dimensions: Dimensions | None, scales: Scales) -> float:
     return unit(dimensions, 1.0, *(size or 1.0 for size in sizes))
 
 
-def _scaled(array: Array, factor: float) -> Floats | None:
+def _scaled(array: Array, factor: float) -> Floats:
     values = array.load()
-    return None if values is None else values * factor
+    return values if values is None else values * factor
 
 
 def _refuse_mixed_units(solution: Solution, found: dict[str, Found], options: ReadOptions) -> None:

@@ -18,18 +18,20 @@ _GEOMETRY = r"""
     (cell|element|face|mesh)?(vol(ume)?s?|areas?|size|cent(er|re)s?[xyz]?|levels?|types?|quality)
     (?!ozone).*(zone|region|marker|mask|blank|ghost|partition|ispatch).* vtk.* ids? (mpi)?rank
     .*(cell|node|point|element|block|global|patch|proc|material|object)(ids?|index|number)
-    n?(surface)?layers? thickness(fraction)? flags? solid
+    n?(surface)?layers? thickness(fraction)? flags? solid porosity rdf zeta
 """
 _SOLVER = r"""
     .*residuals?.* .*limiter.* .*(courant|cfl).* co r?deltat .*timestep.* time uf rhouf r?au hbya
     (alpha|rho|mesh)?phi(?!l).* .*flux (grid|mesh|cellmotion|pointmotion)(velocity|u)[xyz]?
-    sv(?!y\d*$|vof|uds).* dpdt pcorr
+    sv(?!y\d*$|vof|uds).* dpdt dgdt pcorr momenterror.* dxidxj.* ilambda.*
+    [updtkw]a nuatilda
 """
 _RATES = r"omega specificdiss.* [xyz]?vorticity.* strainrate.* shearrate"
-_SPEEDS = r"(u|vel(ocity)?)(mag(nitude)?|rel|abs) speed (rel|rotating).*velocity[xyz]?"
+_SPEEDS = r"(u|vel(ocity)?)(mag(nitude)?|rel|abs|[xyz]) speed (rel|rotating).*velocity[xyz]?"
 _DERIVED = r"""
     p(h?rgh|gh|d) .*pressure.* ma(ch)?(number)? [yu]plus ystar q(criterion)? lambda2 enstrophy
-    streamfunction alphat alphaeff rhok psi thermo(psi|rho|alpha|mu).* [khe] .*(enthalpy|entropy)
+    streamfunction nut km magr alphat alphaeff
+    rhok psi thermo(psi|rho|alpha|mu).* [khe] .*(enthalpy|entropy)
     .*energy.* .*soundspeed heatcapacity specificheat .*conductivity .*viscosity.* r v2 kl kt
     gammaint rethetat intermittency turbulenceproperties.* reynoldsstress.* .*prime2.* .+mean.*
     mean(?!age).+ rms.* uu vv ww uv uw vw pp
@@ -42,7 +44,7 @@ _NAMES: tuple[tuple[str, Role | None, Dimensions | None], ...] = (
     (_GEOMETRY, "geometry", None),
     (_SOLVER, "solver", None),
     (_RATES, "derived", (0, 0, -1, 0)),
-    (r"epsilon .*dissip.*", "derived", (0, 2, -3, 0)),
+    (r"epsilonm? .*dissip.*", "derived", (0, 2, -3, 0)),
     (r"nutild[ae] turbulentsanutilde nueff", "derived", fields.DIFFUSIVITY),
     (_SPEEDS, "derived", fields.SPEED),
     (_DERIVED, "derived", None),
@@ -80,7 +82,9 @@ def _by_name(name: str) -> tuple[Role | None, Dimensions | None]:
         return "solver", None
     if _matches(_OPERATOR, name):
         return "derived", None
-    rows = (row[1:] for row in _NAMES if _matches(row[0], plain(name)))
+    # A phase's field, such as k.air, is of the same kind as a single fluid's.
+    keys = (plain(name), plain(name.partition(".")[0]))
+    rows = (row[1:] for key in keys for row in _NAMES if _matches(row[0], key))
     return ("quantity", None) if _matches(_SPECIES, name) else next(rows, ("quantity", None))
 
 

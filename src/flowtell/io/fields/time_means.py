@@ -14,8 +14,8 @@ from flowtell.io.fields.units import fluctuation_size
 
 _PROBES = 1000
 _FEWEST_TIMES = 2
-# The change over the times used, as a share of the velocity, that is no drift.
-_STILL = 0.01
+# Changes over the times used, as shares of the velocity: no drift, and no unsteadiness at all.
+_STILL, _STEADY = 1e-2, 1e-3
 
 
 class _Moments:
@@ -56,7 +56,7 @@ def time_mean(last: Flow, times: Sequence[float], at: Callable[[float], Flow]) -
     history = np.array([flow_at(time).fields[leading][probes].flatten() for time in times])
     first, is_settled = start_up(history)
     used = times[first:]
-    weights = np.gradient(used).tolist()
+    weights = np.gradient(used).tolist() if len(used) > 1 else [1.0]
 
     varying = [name for name in ("U", "p", *last.quantities) if name in last.fields]
     names = list(last.loaded(varying).fields)
@@ -105,7 +105,7 @@ def time_mean(last: Flow, times: Sequence[float], at: Callable[[float], Flow]) -
         if moments.spread:
             fields[f"{name}_rms"] = fluctuation_size(moments.squares)
             kinds[f"{name}_rms"] = FieldKind(last.kind(name).dimensions)
-    if "U" in cells:
+    if "U" in cells and len(used) > 1:
         fields["U_covariance"] = cells["U"].squares
     boundaries = {
         key: replace(
@@ -131,17 +131,20 @@ def start_up(history: Floats) -> tuple[int, bool]:
     It is White's marginal standard error rule (MSER), which drops as many as make the mean of the
     rest most certain, here up to three quarters. It is applied to the values and to their
     fluctuations' size, which shows a quiet start. If it drops all that it may, it is applied again.
+    Of a flow that has become steady, only the last row is kept.
     """
-    first = 0
-    while len(rest := history[first:]) > _FEWEST_TIMES:
+    first, is_settled = 0, False
+    while not is_settled and len(rest := history[first:]) > _FEWEST_TIMES:
         most = min(3 * len(rest) // 4, len(rest) - _FEWEST_TIMES)
         sizes = np.linalg.norm(rest - rest[most:].mean(axis=0), axis=1, keepdims=True)
         dropped = max(_least_error(rest, most), _least_error(sizes, most))
         first += dropped
-        if dropped < most:
-            return first, True
-    change = np.linalg.norm(history[-1] - history[first])
-    return first, bool(change <= _STILL * np.linalg.norm(history[-1]))
+        is_settled = dropped < most
+    change = np.linalg.norm(history[first:] - history[-1], axis=1).max()
+    size = np.linalg.norm(history[-1])
+    return len(history) - 1 if change <= _STEADY * size else first, bool(
+        is_settled or change <= _STILL * size
+    )
 
 
 def _least_error(values: Floats, most: int) -> int:

@@ -12,7 +12,7 @@ from flowtell.base.errors import InputError, listed
 from flowtell.flow.boundaries import NamedFaces
 from flowtell.flow.fields import STANDARD, FieldKind, LazyFields, magnitudes, turned
 from flowtell.flow.flow import Flow, Turbulence
-from flowtell.flow.forces import frame_velocity, strain_rate
+from flowtell.flow.forces import strain_rate
 from flowtell.flow.physics import Physics
 from flowtell.io.fields import names, properties, roles
 from flowtell.io.fields.checks import check_values, scalar_values
@@ -90,7 +90,7 @@ def to_flow(solution: Solution, source: str, options: ReadOptions, means: Sequen
 
     others, kinds = _other_fields(solution, found, physics, taken=set(values))
     if is_full:
-        _add_means(solution, found, others, kinds)
+        _add_means(solution, found, others, kinds, _pressure_unit(found, rho) or 1.0)
     recipes |= others
 
     def read_later(recipe: _Recipe) -> Floats:
@@ -108,7 +108,7 @@ def to_flow(solution: Solution, source: str, options: ReadOptions, means: Sequen
     info = _info(solution, found, notes, is_full)
     flow = Flow(mesh, fields, nu.mean, turbulence, source, info, kinds=kinds, physics=physics)
     if stated.relative_velocity:
-        fields["U"] = fields["U"] + frame_velocity(flow)
+        fields["U"] = fields["U"] + physics.frame_velocity(fields, mesh.centers)
         del recipes["U"]
     named = {key: _boundary(patch, flow, recipes) for key, patch in solution.patches.items()}
     return replace(flow, named_boundaries={k: own for k, own in named.items() if len(own.faces)})
@@ -181,10 +181,7 @@ def _in_plane(solution: Solution, values: Floats) -> Floats:
 def _pressure(solution: Solution, found: dict[str, Found], rho: Property) -> _Recipe | None:
     """One density divides all cells: an absolute pressure over the local one is a temperature."""
     if "p" in found:
-        is_dynamic = names.is_dynamic(found["p"], "p")
-        if is_dynamic and rho.mean is None:
-            raise properties.lacking_density(found["p"].name)
-        return _divided(found["p"], None if is_dynamic is False else rho.mean)
+        return _divided(found["p"], _pressure_unit(found, rho))
     if any(map(roles.suggests_pressure, solution.arrays)):
         raise _missing(solution, "p", "pressure (p) under a name and unit that flowtell knows")
     if not {"energy", "momentum", "rho"} <= found.keys():
@@ -198,6 +195,14 @@ def _pressure(solution: Solution, found: dict[str, Found], rho: Property) -> _Re
 
     note = f"{AS_FOR_AIR}, divided by the density {rho.mean:.6g}"
     return _recipe(make, found["energy"], note)
+
+
+def _pressure_unit(found: dict[str, Found], rho: Property) -> float | None:
+    """The density that the file's pressure must be divided by, if any."""
+    is_dynamic = "p" in found and names.is_dynamic(found["p"], "p")
+    if is_dynamic and rho.mean is None:
+        raise properties.lacking_density(found["p"].name)
+    return None if is_dynamic is False else rho.mean
 
 
 def _eddy_viscosity(found: dict[str, Found], rho: Property) -> _Recipe | None:
@@ -281,6 +286,7 @@ def _add_means(
     found: dict[str, Found],
     recipes: dict[str, _Recipe],
     kinds: dict[str, FieldKind],
+    pressure_unit: float,
 ) -> None:
     """Beside the solver's mean velocity, take its other means and its fluctuations too."""
     if "U" not in found or not (mean := found["U"].mean):
@@ -291,10 +297,10 @@ def _add_means(
             recipes[name] = _copy(solution, mean.format(name))
     for name in ("U", "p", *quantities):
         squares = mean.replace("Mean", "Prime2Mean").format(name)
-        if array := solution.arrays.get(squares):
-            recipes[f"{name}_rms"] = _copy(solution, squares, fluctuation_size)
-            halved = array.dimensions and tuple(power / 2 for power in array.dimensions)
-            kinds[f"{name}_rms"] = FieldKind(halved or (kinds | STANDARD)[name].dimensions)
+        if squares in solution.arrays:
+            size = partial(fluctuation_size, unit=pressure_unit if name == "p" else 1.0)
+            recipes[f"{name}_rms"] = _copy(solution, squares, size)
+            kinds[f"{name}_rms"] = FieldKind((kinds | STANDARD)[name].dimensions)
             if name == "U":
                 recipes["U_covariance"] = _copy(solution, squares)
 
@@ -305,10 +311,10 @@ def _copy(
     return _Recipe(lambda loader: change(_in_plane(solution, loader(name))), name)
 
 
-def fluctuation_size(squares: Floats) -> Floats:
+def fluctuation_size(squares: Floats, unit: float = 1.0) -> Floats:
     """The root of a variance, or of a covariance's trace."""
     total = np.einsum("cii->c", squares) if squares.ndim == 3 else magnitudes(squares)
-    return np.sqrt(np.maximum(total, 0.0))
+    return np.sqrt(np.maximum(total, 0.0)) / unit
 
 
 def _boundary(patch: Patch, flow: Flow, recipes: Mapping[str, _Recipe]) -> NamedFaces:

@@ -7,7 +7,7 @@ from flowtell.io.openfoam.case import read_case
 from flowtell.io.reading import read
 from flowtell.simulation import openfoam
 from tests.io.openfoam.cases import FLOW, ONES, PASCAL, append, copy_of, needs_openfoam, settle
-from tests.io.writers import foam_field
+from tests.io.writers import foam_field, vtk_file
 
 WATER = np.linspace(0.0, 1.0, 16)
 FOUNDATION_LOG = """  \\\\  /    A nd           | Version:  12
@@ -57,6 +57,8 @@ def test_a_leftover_thermophysical_model_is_not_a_kinematic_solvers(case):
     state = "thermoType { transport const; } mixture { transport { mu 7; } }"
     settle(case, "constant/thermophysicalProperties", state)
     assert read(case).nu == FLOW.nu
+    (case / "VTK").mkdir()
+    assert read(vtk_file(case / "VTK/case_100.vtu", FLOW)).nu == FLOW.nu
 
 
 def test_a_turbulence_model_that_is_not_evaluated_is_asked_for(case):
@@ -76,6 +78,9 @@ def test_two_phases_mix_by_volume(case, text):
     flow = read(case)
     np.testing.assert_allclose(flow.fields["rho"], 1 + 999 * WATER)
     np.testing.assert_allclose(flow.fields["nu"] * flow.fields["rho"], 1e-5 + 99e-5 * WATER)
+    settle(case, "constant/transportProperties", text % ("nu 1; rho $WATER;", "nu 1; rho 1;"))
+    with pytest.raises(InputError, match="give rho="):
+        read(case)
 
 
 def test_phases_with_their_own_velocities_mix_by_mass(case):

@@ -8,10 +8,11 @@ import pytest
 from benchmarks import tutorials
 from flowtell.base.errors import InputError
 from flowtell.io.discovery import source_files
+from flowtell.io.openfoam.case import read_case
 from flowtell.io.reading import read
 from flowtell.simulation import openfoam
 from tests.io.openfoam.cases import FLOW, append, copy_of, needs_openfoam, settle, solved
-from tests.io.writers import assert_same, foam_case
+from tests.io.writers import assert_same, foam_case, foam_field
 
 SIDES = {"left": "0 4 7 3", "right": "1 2 6 5", "floor": "0 1 5 4", "lid": "3 7 6 2"}
 
@@ -120,7 +121,7 @@ def test_means_over_a_window(tmp_path):
     moving = '".*" { type noSlip; } lid { type fixedValue; value uniform (1 0 0); }'
     walls, still = dict.fromkeys(SIDES, "wall"), '".*" { type zeroGradient; }'
     case = box(tmp_path, walls, moving, still, f"functions {{ means {{ {average} }} }}")
-    steps = [read(case, time=time).fields["U"] for time in (0.1, 0.2, 0.3, 0.4)]
+    steps = [read_case(case, time).arrays["U"].load()[:, :2] for time in (0.1, 0.2, 0.3, 0.4)]
     assert np.abs(steps[-1] - np.mean(steps, axis=0)).max() > 0.01
     np.testing.assert_allclose(read(case).fields["U"], np.mean(steps, axis=0), atol=1e-9)
 
@@ -173,7 +174,10 @@ def test_the_fluid_among_several_regions(tmp_path):
     settle(case, "constant/water/transportProperties", "nu 5;")
     with pytest.raises(InputError, match=r"are air, water\. Choose .* region="):
         read(case)
-    assert read(case, region="water").nu == 5
+    settle(case, "constant/g", "value (0 -9.81 0);")
+    foam_field(case / "100/water/p_rgh", FLOW.fields["p"])
+    flow = read(case, region="water")
+    assert (flow.nu, flow.physics.gravity.acceleration) == (5, (0, -9.81, 0))
     assert case / "constant/water/transportProperties" in source_files(case)
 
 

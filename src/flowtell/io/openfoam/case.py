@@ -18,11 +18,11 @@ from flowtell.flow.physics import Physics
 from flowtell.io.openfoam import layout
 from flowtell.io.openfoam.entries import matches
 from flowtell.io.openfoam.fields import Snapshot, kind_of_type
-from flowtell.io.openfoam.forces import Forces
 from flowtell.io.openfoam.history import History
 from flowtell.io.openfoam.layout import Layout, Part
 from flowtell.io.openfoam.mesh import PolyMesh, mesh_files
-from flowtell.io.openfoam.physics import declared
+from flowtell.io.openfoam.physics.forces import Forces
+from flowtell.io.openfoam.physics.statements import declared
 from flowtell.io.openfoam.settings import Settings
 from flowtell.io.solution import Patch, Series, Solution, Statements, choose_time
 
@@ -91,7 +91,7 @@ class _Run:
 
     def series(self, settings: Settings) -> list[float]:
         """The saved times of an unsteady run, as far back as its cells stay the same."""
-        if not settings.is_unsteady:
+        if self.is_chosen or not settings.is_unsteady:
             return []
         part = self.parts(self.time, settings.region)[0]
         times = [time for time in self.history.series(self.time) if time >= part.mesh_time]

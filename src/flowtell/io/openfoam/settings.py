@@ -93,8 +93,14 @@ class Settings:
                 name = file.name.removesuffix(".gz")
                 if _OUR_FILES.fullmatch(name) or name in ("functions", "dynamicMeshDict"):
                     self.read(file.with_name(name))
-        self.species(self.read(self.case / "constant" / self.region / "thermophysicalProperties"))
+        for properties in list(self._dictionaries.values()):
+            self.species(properties)
+        self.gravity()
         return self._files + ([self.log.file] if self.log else [])
+
+    def gravity(self) -> Dictionary:
+        """Regions may share one file."""
+        return self.constant("g") or self.read(self.case / "constant/g")
 
     def species(self, thermo: Dictionary) -> Dictionary:
         """The dictionary with an entry for each species."""

@@ -12,16 +12,9 @@ from flowtell.flow.flow import Turbulence
 from flowtell.flow.physics import Diffusivity
 from flowtell.io.openfoam.entries import Dictionary, UnevaluatedError, unless_unevaluated
 from flowtell.io.openfoam.fields import Snapshot
-from flowtell.io.openfoam.fluid import (
-    derived,
-    fractions,
-    is_kinematic,
-    mixed,
-    phase_densities,
-    phases,
-    read_fluid,
-)
-from flowtell.io.openfoam.forces import Forces
+from flowtell.io.openfoam.physics.fluid import is_kinematic, phase_densities, phases, read_fluid
+from flowtell.io.openfoam.physics.forces import Forces
+from flowtell.io.openfoam.physics.properties import derived, fractions, mixed
 from flowtell.io.openfoam.settings import Settings
 from flowtell.io.solution import Array, Solution
 

@@ -36,8 +36,9 @@ _SOLVERS_FORCES = {
 class Forces:
     """A case's forces at one time. `snapshot` is None for an export, which has no zones.
 
+    `density` is what a source is divided by to give an acceleration; None if that varies.
+
     Attributes:
-        density: What a source is divided by to give an acceleration; None if that varies.
         zones: The arrays that mark the cells of frames and driving forces.
         fixed_patches: For each frame, the patterns of the patches that do not turn with it.
     """
@@ -75,14 +76,15 @@ class Forces:
 
     def _add_gravity(self) -> None:
         """OpenFOAM's p is the whole pressure, even where the solver works with p_rgh."""
-        file = self._settings.constant("g")
-        if file and any(pull := _vector(file, "value")):
-            transport = self._settings.constant("transportProperties")
+        file = self._settings.gravity()
+        if not (file and any(pull := _vector(file, "value"))):
+            return
+        transport = self._settings.constant("transportProperties")
+        if {"beta", "TRef"} <= transport.keys() and "T" in self._arrays:
+            expansion, reference = transport.required("beta"), transport.required("TRef")
+            self.gravity = Gravity(pull, 0.0, "T", expansion, reference)
+        else:
             self.gravity = Gravity(pull)
-            if {"beta", "TRef"} <= transport.keys() and "T" in self._arrays:
-                self.gravity = None  # It stays so if the coefficients are not known.
-                expansion, reference = transport.required("beta"), transport.required("TRef")
-                self.gravity = Gravity(pull, 0.0, "T", expansion, reference)
 
     def _add_single_frame(self) -> None:
         if "Urel" in self._arrays or (self._snapshot and self._snapshot.is_relative):

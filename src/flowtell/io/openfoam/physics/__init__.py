@@ -1,0 +1,1 @@
+"""What a case declares of its fluid and its forces."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from flowtell.base.errors import InputError
-from flowtell.flow.imbalance import likely_causes, unit_slip
+from flowtell.flow.imbalance import is_changing, likely_causes, unit_slip
 from flowtell.io.reading import read
 from flowtell.study.source import Source
 
@@ -39,8 +39,8 @@ def require_balanced(survey: Survey, sources: Mapping[str, Source], remedy: str)
     if name is None or survey[name]["residual"] < _UNBALANCED:
         return
     flow = read(sources[name].path, **dict(sources[name].options))
-    # A snapshot lacks its time derivative, which may be all that is amiss.
-    if survey[name]["time_kind"] != "snapshot" or unit_slip(flow):
+    # A flow that is changing lacks its time derivative, which may be all that is amiss.
+    if not is_changing(flow) or unit_slip(flow):
         raise InputError(
             f"The cases' momentum terms do not balance: {name} has the median residual, "
             f"{survey[name]['residual']:.2f} (0 balances, 1 does not). "

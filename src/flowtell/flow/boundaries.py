@@ -28,7 +28,6 @@ _UNSHEARED = (0.98, 1.05)  # The speed on a face that exerts no friction, over i
 _UNIFORM = 0.2  # How far the velocity of a far field strays from its mean.
 _DISTANT = 20  # Sizes of a body, across a domain whose whole outside may be its far field.
 _TRICKLE = 0.01  # An unnamed part with less of the flow, or of the area, is noise on a wall.
-_ONE_WAY = 20
 _FED = 0.7  # The share of an opening's flow that the cells behind it must bring.
 # In this order, so that an "inlet_wall" is a wall.
 _NAMES: dict[BoundaryKind, str] = {
@@ -220,15 +219,12 @@ class _Evidence:
             for values in (self.outflow, self.areas, self.arriving)
         )
         is_opening = np.isin(kinds, ["inlet", "outlet"])
-        leaving, entering = (np.maximum(s * self.outflow, 0) @ self.is_open for s in (1, -1))
-        # What only enters, or only leaves, does neither.
-        through = (
-            max(leaving, entering)
-            if _ONE_WAY * min(leaving, entering) > max(leaving, entering)
-            else np.inf
-        )
+        through = np.abs(self.outflow[self.is_open]).sum() / 2
         kinds[is_opening & ((flows < _TRICKLE * through) | (arriving < _FED * flows))] = "wall"
         kinds[~is_opening & (areas < _TRICKLE * self.areas.sum())] = "wall"
+        ways = set(kinds) & {"inlet", "outlet", "far field"}
+        if len(rows) == len(self.areas) and ways in ({"inlet"}, {"outlet"}):
+            kinds[is_opening] = "wall"  # Nothing flows through a closed vessel.
         groups[~np.isin(kinds, ["inlet", "outlet"])] = -1
         return {
             kind: [rows[(kinds == kind) & (groups == g)] for g in np.unique(groups[kinds == kind])]

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING, Any
 from flowtell.base.errors import InputError
 from flowtell.base.options import validated
 from flowtell.flow.flow import Flow
-from flowtell.flow.imbalance import acts_as_eddy_viscosity, fits_pressure
+from flowtell.flow.imbalance import fits_pressure
 from flowtell.io import readers, sample
 from flowtell.io.discovery import locate
 from flowtell.io.fields import checks, names
 from flowtell.io.fields.names import FieldMap
 from flowtell.io.fields.time_means import time_mean
-from flowtell.io.fields.units import AS_FOR_AIR, to_flow, unnamed_eddy_viscosity
+from flowtell.io.fields.turbulence import refuse_hidden_turbulence
+from flowtell.io.fields.units import AS_FOR_AIR, to_flow
 from flowtell.io.formats import suffix_of
 from flowtell.io.options import ReadOptions
 from flowtell.io.refusals import naming
@@ -90,20 +91,12 @@ def _interpreted(solution: Solution, source: str, options: ReadOptions, *, is_ca
         arrays = {name: array for name, array in solution.arrays.items() if name != unused}
         return _interpreted(replace(solution, arrays=arrays), source, options, is_case=is_case)
     if is_full and not (options.turbulence or solution.stated.turbulence):
-        _refuse_hidden_turbulence(flow)
+        refuse_hidden_turbulence(flow)
     if not series or len(series.times) < 2 or options.time not in (None, "mean"):
         return flow
     if flow.info["time_kind"] == "mean":
         return flow
     return time_mean(flow, series.times, lambda time: to_flow(series.at(time), source, options, ()))
-
-
-def _refuse_hidden_turbulence(flow: Flow) -> None:
-    """Try each field that nothing explains as the eddy viscosity of a flow that seems laminar."""
-    for name, kind in flow.kinds.items() if flow.turbulence == "laminar" else ():
-        is_unexplained = kind.role == "quantity" and kind.dimensions is None
-        if is_unexplained and acts_as_eddy_viscosity(flow, flow.fields[name]):
-            raise unnamed_eddy_viscosity(name)
 
 
 def _read_sample(file: Path, options: ReadOptions) -> Flow:

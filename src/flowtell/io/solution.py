@@ -127,6 +127,9 @@ class Solution:
     patches: dict[str, Patch] = field(default_factory=dict)
     series: Series | None = None
 
+    def load(self, name: str) -> Floats:
+        return self.arrays[name].load()
+
 
 def choose_time(times: Iterable[float], wanted: float | None) -> float:
     """The time that was asked for, or the last."""

@@ -72,3 +72,13 @@ def test_the_start_up_is_found(history, least, most, is_settled):
     first, found = start_up(history)
     assert least <= first <= most
     assert found == is_settled
+
+
+def test_a_scalar_may_be_unsteady_in_a_steady_flow():
+    def carried(time):
+        flow = meshes.smooth_flow(MESH)
+        return replace(flow, fields=flow.fields | {"T": 300.0 + flow_at(time + 6).fields["p"]})
+
+    mean = time_mean(carried(TIMES[-1]), TIMES, carried)
+    assert not mean.fields["U_rms"].any()
+    np.testing.assert_allclose(mean.fields["T_rms"], 0.5**0.5, rtol=0.05)

@@ -174,6 +174,19 @@ def test_a_slice_keeps_its_cross_flow_and_has_no_terms(tmp_path):
     np.testing.assert_allclose(flow.fields["U_normal"], P)
 
 
+@pytest.mark.parametrize("velocity", [{}, {"Velocity": 0 * U}])
+def test_a_flat_wall_keeps_its_pressure_in_pascal(tmp_path, velocity):
+    flow = read_arrays(tmp_path, {"Pressure": P, "WallShearStress": U} | velocity)
+    assert (flow.physics.extent, flow.quantities) == ("surface", ["Pressure", "WallShearStress"])
+
+
+def test_a_window_is_chosen_by_its_velocity(tmp_path):
+    arrays = {"U": -U, "p": -P, "UMean_w1": 2 * U, "pMean_w1": 2 * P, "UMean_w2": U, "pMean_w2": P}
+    flow = read_arrays(tmp_path, arrays, fields={"U": "UMean_w2"}, **NU)
+    assert flow.info["time_kind"] == "mean"
+    np.testing.assert_allclose(flow.fields["p"], P)
+
+
 def test_a_surface_has_areas_and_its_wall_fields():
     cube = meshes.hexahedra(2)
     quads = cube.face_points.reshape(-1, 4)[cube.boundary]

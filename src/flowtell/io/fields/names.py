@@ -9,7 +9,7 @@ import numpy as np
 
 from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError, listed
-from flowtell.io.solution import Array
+from flowtell.io.solution import Array, Solution
 
 FieldMap = Mapping[str, str | Sequence[str]]
 # Gives an array's values by its name, in the cells or on a boundary.
@@ -98,10 +98,12 @@ def mean_patterns(
     """
     usual = MEANS[:2] if in_series else MEANS
     windows = [found[1] for name in arrays if (found := _WINDOW.fullmatch(name))]
+    if window := _WINDOW.fullmatch(str(chosen.get("U"))):
+        return (f"{{}}Mean{window[1]}",)
     if "UMean" in arrays or "U" in chosen:
         return usual
     if len(windows) > 1:
-        first = f'{{"U": "UMean{windows[0]}", "p": "pMean{windows[0]}"}}'
+        first = f'{{"U": "UMean{windows[0]}"}}'
         raise InputError(
             f"it has means over several windows: {listed([f'UMean{w}' for w in windows])}. "
             f"Choose one, as in fields={first} (--fields)."
@@ -141,7 +143,8 @@ def identify(
     for quantity, names in chosen.items():
         quantity, choice = _choice(quantity, names, arrays)
         found.pop({"nut": "mut", "mut": "nut", "nu": "mu", "mu": "nu"}.get(quantity, ""), None)
-        found[quantity] = choice
+        if not (quantity == "U" and "U" in found and found["U"].name == choice.name):
+            found[quantity] = choice
     return found
 
 
@@ -171,8 +174,17 @@ def _is_named(found: Found, names: Sequence[str]) -> bool:
     return plain(found.name) in spellings
 
 
-def listing(arrays: Mapping[str, Array]) -> str:
-    """The file's arrays, for a message."""
+def missing(solution: Solution, quantity: str, words: str, otherwise: str = "") -> InputError:
+    """The refusal of a file that lacks a quantity."""
+    time = solution.stated.info.get("time")
+    return InputError(
+        f"it has no {words}{'' if time is None else f' at time {time:g}'}. "
+        f"The fields found are: {_listing(solution.arrays)}. Have the solver write what is "
+        f'missing, or name its array with fields={{"{quantity}": NAME}} (--fields){otherwise}.'
+    )
+
+
+def _listing(arrays: Mapping[str, Array]) -> str:
     return listed(sorted(arrays)) or "none"
 
 
@@ -201,7 +213,7 @@ def _choice(
     if not names or not set(names) <= arrays.keys():
         raise InputError(
             f"it has no array {', '.join(names)!r}, which fields= (--fields) gives for {quantity}. "
-            f"Choose among those found: {listing(arrays)}."
+            f"Choose among those found: {_listing(arrays)}."
         )
     found = Found({name: arrays[name] for name in names})
     dynamic = {"nut": "mut", "nu": "mu"}.get(quantity)

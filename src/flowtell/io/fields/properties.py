@@ -41,7 +41,7 @@ def density(solution: Solution, found: dict[str, Found], options: ReadOptions) -
     given = options.rho or solution.stated.rho
     if "rho" not in found:
         return Property(given)
-    values = _values(solution, found["rho"])
+    values = scalar_values(found["rho"], solution.load)
     if values.min() <= 0.0:
         raise InputError(
             f"{found['rho'].name} is not positive everywhere: it diverged. Solve it again."
@@ -58,7 +58,7 @@ def viscosity(
     if stated.mu is not None:
         own = Property(stated.mu)
     elif quantity in found:
-        own = _property(solution, _values(solution, found[quantity]), options)
+        own = _property(solution, scalar_values(found[quantity], solution.load), options)
         if not is_dynamic(found[quantity], quantity):
             return _positive(own)
     else:
@@ -131,10 +131,6 @@ def _refuse_mixed_units(solution: Solution, found: dict[str, Found], options: Re
                 f"{value:.4g}, and {name}={given:g} (--{name}) is in other units. Leave that "
                 "option out, or keep the solver's settings beside the file to have it in SI units."
             )
-
-
-def _values(solution: Solution, array: Found) -> Floats:
-    return scalar_values(array, lambda name: solution.arrays[name].load())
 
 
 def _property(solution: Solution, values: Floats, options: ReadOptions) -> Property:

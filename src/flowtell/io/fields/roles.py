@@ -73,6 +73,10 @@ def suggests_eddy_viscosity(name: str) -> bool:
     return _matches(_EDDY_VISCOSITY, plain(name))
 
 
+def suggests_wall(name: str) -> bool:
+    return _matches(_STRESS, plain(name))
+
+
 def suggests_pressure(name: str) -> bool:
     return _matches(_PRESSURE, plain(name))
 

@@ -10,11 +10,12 @@ from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError
 from flowtell.flow.fields import STANDARD, FieldKind, LazyFields
 from flowtell.flow.flow import Flow
-from flowtell.io.fields.units import fluctuation_size
+from flowtell.io.fields.recipes import fluctuation_size
 
 _PROBES = 1000
 _FEWEST_TIMES = 2
-# Changes over the times used, as shares of the velocity: no drift, and no unsteadiness at all.
+_RIPPLE = 0.1  # A change in the fluctuations' size that is no start-up.
+# Changes over the times used, as shares of the fields: no drift, and no unsteadiness at all.
 _STILL, _STEADY = 1e-2, 1e-3
 
 
@@ -47,18 +48,16 @@ def time_mean(last: Flow, times: Sequence[float], at: Callable[[float], Flow]) -
         times: The saved times.
         at: Reads the flow at one of them.
     """
-    probes = slice(None, None, -(-last.mesh.n_cells // _PROBES))
-    leading = next(iter(last.fields))
+    varying = [name for name in ("U", "p", *last.quantities) if name in last.fields]
 
     def flow_at(time: float) -> Flow:
         return last if time == times[-1] else at(time)
 
-    history = np.array([flow_at(time).fields[leading][probes].flatten() for time in times])
-    first, is_settled = start_up(history)
+    watched = [name for name in varying if name != "p"] or varying
+    first, is_settled = start_up(np.array([_probed(flow_at(t), last, watched) for t in times]))
     used = times[first:]
     weights = np.gradient(used).tolist() if len(used) > 1 else [1.0]
 
-    varying = [name for name in ("U", "p", *last.quantities) if name in last.fields]
     names = list(last.loaded(varying).fields)
     cells = {name: _Moments(spread=name in varying) for name in names}
     walls = {
@@ -87,7 +86,8 @@ def time_mean(last: Flow, times: Sequence[float], at: Callable[[float], Flow]) -
         for (key, name), moments in walls.items():
             if (part := flow.named_boundaries.get(key)) and name in part.fields:
                 moments.add(_in_units_of(last, flow, name, part.fields), weight)
-        forces.add(np.array([f.acceleration for f in flow.physics.driving_forces]), weight)
+        if len(flow.physics.driving_forces) == len(last.physics.driving_forces):
+            forces.add(np.array([f.acceleration for f in flow.physics.driving_forces]), weight)
         del flow
 
     def later(name: str) -> Floats:
@@ -137,22 +137,35 @@ def start_up(history: Floats) -> tuple[int, bool]:
     while not is_settled and len(rest := history[first:]) > _FEWEST_TIMES:
         most = min(3 * len(rest) // 4, len(rest) - _FEWEST_TIMES)
         sizes = np.linalg.norm(rest - rest[most:].mean(axis=0), axis=1, keepdims=True)
-        dropped = max(_least_error(rest, most), _least_error(sizes, most))
+        dropped = max(
+            _least_error(rest, most), _least_error(sizes, most, _RIPPLE * sizes[most:].mean())
+        )
         first += dropped
         is_settled = dropped < most
     change = np.linalg.norm(history[first:] - history[-1], axis=1).max()
     size = np.linalg.norm(history[-1])
-    return len(history) - 1 if change <= _STEADY * size else first, bool(
-        is_settled or change <= _STILL * size
-    )
+    if change <= _STEADY * size:
+        return len(history) - 1, True
+    return first, bool(is_settled or change <= _STILL * size)
 
 
-def _least_error(values: Floats, most: int) -> int:
+def _probed(flow: Flow, last: Flow, names: Sequence[str]) -> Floats:
+    """A few cells' values in one row, each field in units of its spread at the last time."""
+    cells, parts = slice(None, None, -(-last.mesh.n_cells // _PROBES)), []
+    for name in names:
+        final = last.fields[name][cells]
+        level = 0.0 if name == "U" else final.mean()
+        spread = np.linalg.norm(final - level) or np.inf
+        parts.append(((flow if name in flow.fields else last).fields[name][cells] - level) / spread)
+    return np.concatenate(parts, axis=None)
+
+
+def _least_error(values: Floats, most: int, noise: float = 0.0) -> int:
     """The number of first rows, up to `most`, without which the mean's standard error is least."""
     backwards, counts = (values - values[-1])[::-1], np.arange(1, len(values) + 1)
     squares = np.cumsum((backwards**2).sum(axis=1))
     squares -= (np.cumsum(backwards, axis=0) ** 2).sum(axis=1) / counts
-    return int(np.argmin((squares / counts**2)[::-1][: most + 1]))
+    return int(np.argmin((squares / counts**2 + noise**2 / counts)[::-1][: most + 1]))
 
 
 def _in_units_of(last: Flow, flow: Flow, name: str, fields: Mapping[str, Floats]) -> Floats:

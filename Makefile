@@ -26,7 +26,7 @@ demo-data: openfoam
 	$(BIN)/kedro run --pipelines simulation
 
 mlflow: .venv
-	DO_NOT_TRACK=true $(BIN)/mlflow ui --host 127.0.0.1 --backend-store-uri sqlite:///data/09_tracking/mlflow.db
+	DO_NOT_TRACK=true $(BIN)/mlflow ui --host 127.0.0.1 --workers 1 --backend-store-uri sqlite:///data/09_tracking/mlflow.db
 
 viz: .venv
 	DO_NOT_TRACK=true $(BIN)/kedro viz run --host 127.0.0.1

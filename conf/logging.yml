@@ -11,6 +11,7 @@ loggers:
   kedro: {level: WARNING}
   kedro.runner: {level: ERROR}
   kedro.pipeline.node: {level: CRITICAL}
+  kedro_viz.integrations.kedro.run_hooks: {level: ERROR}
   flowtell: {level: INFO}
 root:
   handlers: [rich]

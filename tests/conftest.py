@@ -1,3 +1,8 @@
+import os
+
+# No test may log to the store of whoever runs it.
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+
 _SLOWEST = (
     "test_controls.py",
     "test_interruption.py",

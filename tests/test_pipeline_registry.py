@@ -5,12 +5,13 @@ from flowtell.pipeline_registry import STAGES
 from tests.projects import ROOT
 
 
-def test_kedro_viz_sees_every_pipeline_and_a_layer_for_every_dataset():
+def test_kedro_viz_sees_the_data_then_a_layer_and_a_namespace_for_each_stage():
     catalog, pipelines, _ = load_data(ROOT)
     assert set(pipelines) == {"__default__", "simulation", *STAGES}
     everything = pipelines["__default__"]
-    assert {f"airdef.{name}" for name in EXPERIMENTS} <= {n.namespace for n in everything.nodes}
-    assert all(name.startswith("params:") for name in everything.inputs())
-    assert all(
-        catalog.get(name).metadata["kedro-viz"]["layer"] for name in everything.all_outputs()
-    )
+    namespaces = {node.namespace for node in everything.nodes}
+    assert {f"airdef.{name}" for name in (*EXPERIMENTS, *STAGES)} <= namespaces
+    data = {name for name in everything.inputs() if not name.startswith("params:")}
+    assert {"airnaca.cases", "airdef.labels", "nosereal.landmarks"} <= data
+    for layer, names in {"raw": data, **{s: pipelines[s].all_outputs() for s in STAGES}}.items():
+        assert {catalog[name].metadata["kedro-viz"]["layer"] for name in names} == {layer}

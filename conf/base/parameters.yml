@@ -1,12 +1,11 @@
-# The paper's four studies, on the bundled demo. docs/studies.md describes every setting.
+# The paper's four studies, on the bundled demo. Their data is in catalog.yml.
+# docs/studies.md describes every setting.
 
 studies:
   airnaca:
     note: >-
       A demo on coarse meshes, drawn from a narrow range of shapes so that so few cases can teach
       a model something. Its scores do not compare with the paper's.
-    cases: ${globals:data}/01_raw/airnaca/cases/*.flow
-    labels: ${globals:data}/01_raw/airnaca/labels.csv
     targets: {camber: code, position: code, thickness: code}
     references: ["0012"]
     features: &airfoil_features
@@ -26,8 +25,6 @@ studies:
     note: >-
       A demo on coarse meshes, with a few similar base airfoils so that so few cases can teach a
       model something. Its scores do not compare with the paper's.
-    cases: ${globals:data}/01_raw/airdef/cases/*.flow
-    labels: ${globals:data}/01_raw/airdef/labels.csv
     targets: {upper: code, lower: code, cut: code}
     group: base
     references: ["0012"]
@@ -40,9 +37,6 @@ studies:
     note: >-
       A demo of four cases a patient, on coarse meshes: too few for the scores to mean much.
       The noses are synthetic, and support no clinical claim.
-    cases: ${globals:data}/01_raw/nosepat/cases/*.flow
-    labels: ${globals:data}/01_raw/nosepat/labels.csv
-    landmarks: ${globals:data}/01_raw/nosepat/landmarks.csv
     targets: {pathology: class}
     group: patient
     # A fold uses the first healthy patient that it does not hold out.
@@ -65,8 +59,5 @@ studies:
     note: >-
       A synthetic test of distribution shift, not patients: these noses come from another generator
       than NosePAT's, and support no clinical claim.
-    cases: ${globals:data}/01_raw/nosereal/cases/*.flow
-    labels: ${globals:data}/01_raw/nosereal/labels.csv
-    landmarks: ${globals:data}/01_raw/nosereal/landmarks.csv
     train_on: nosepat
     protocol: {split: leave_one_group_out, validation_share: 0.15, trainings: 11}

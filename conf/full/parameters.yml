@@ -11,8 +11,6 @@ studies:
   # The same cases and folds, clustered as in the paper: on the raw terms alone.
   airnaca_raw: &raw
     note: Our own simulations on coarse meshes; the paper's data and meshes differ.
-    cases: ${globals:data}/01_raw/airnaca/cases/*.flow
-    labels: ${globals:data}/01_raw/airnaca/labels.csv
     targets: {camber: code, position: code, thickness: code}
     references: ["0012"]
     features:
@@ -20,8 +18,6 @@ studies:
     experiments: [cr_hc, prop_cr_fc]
   airdef_raw:
     <<: *raw
-    cases: ${globals:data}/01_raw/airdef/cases/*.flow
-    labels: ${globals:data}/01_raw/airdef/labels.csv
     targets: {upper: code, lower: code, cut: code}
     group: base
     protocol: {split: shuffled}
@@ -29,9 +25,6 @@ studies:
   # Seven more patients like NosePAT's, on whom no default was chosen.
   nosenew:
     note: Synthetic noses, which support no clinical claim.
-    cases: ${globals:data}/01_raw/nosenew/cases/*.flow
-    labels: ${globals:data}/01_raw/nosenew/labels.csv
-    landmarks: ${globals:data}/01_raw/nosenew/landmarks.csv
     train_on: nosepat
     skip_bad_cases: true # Their healthy flows have no label.
     protocol: {split: leave_one_group_out, validation_share: 0.15, trainings: 11}

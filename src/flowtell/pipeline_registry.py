@@ -39,7 +39,7 @@ def register_pipelines() -> dict[str, Pipeline]:
 def pipelines_for(project: Project) -> dict[str, Pipeline]:
     """A pipeline for each stage. The default is all of them but `simulation`."""
     stages = {
-        name: Pipeline([*map(stage.create_pipeline, project.studies.values())], tags=name)
+        name: Pipeline([*map(stage.create_pipeline, project.studies.values())])
         for name, stage in STAGES.items()
     }
     solving = Pipeline([simulation.create_pipeline(name) for name in project.simulations])

@@ -4,7 +4,7 @@ from flowtell.project.configuration import ConfigLoader, ProjectContext
 from flowtell.project.hooks import ProjectHooks
 
 HOOKS = (ProjectHooks(),)
-DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry", "kedro-viz")
+DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry",)
 CONTEXT_CLASS = ProjectContext
 CONFIG_LOADER_CLASS = ConfigLoader
 CONFIG_LOADER_ARGS = {

@@ -27,6 +27,7 @@ def test_bad_cases_are_listed_together_and_skipped_only_when_told_to(tmp_path):
     assert all(str(path) in refusal for path in (empty, cut, solid, bodiless))
     assert len(stamps(project, "03_primary/wings/morph_averages/*.npz")) == 8
     assert not (project / "data/06_models").exists()
+    assert "cannot be used" in (project / ".viz/kedro_pipeline_events.json").read_text()
 
     run(project, {"studies": {"wings": {"skip_bad_cases": True}}})
     page = (project / "data/08_reporting/wings/report.html").read_text()

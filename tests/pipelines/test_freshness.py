@@ -97,6 +97,7 @@ def test_a_dropped_experiment_is_kept_and_marked_and_so_are_the_users_files(proj
     run(project, wings(experiments=["cr_hc"]) | {"execution": {"scratch": "scratch"}})
     assert all(file.exists() for file in [*mine, model / "model.npz", model / "DROPPED.txt", note])
     assert list(reported(project)["experiment"]) == ["cr_hc"]
+    assert "left out of a later run" in flowtell.load_model(model).caveat
     assert not (data / "06_models/wings/cr_hc/DROPPED.txt").exists()
     run(project)
     assert not list(data.rglob("*DROPPED*"))

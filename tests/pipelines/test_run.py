@@ -1,5 +1,8 @@
 """A whole study through Kedro, then the reruns that follow each kind of change."""
 
+import base64
+import io
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -7,6 +10,8 @@ from contextlib import closing
 import mlflow
 import pandas as pd
 import pytest
+from kedro_viz.integrations.kedro.data_loader import load_data
+from PIL import Image
 
 import flowtell
 from flowtell.features.experiments import EXPERIMENTS
@@ -84,6 +89,39 @@ def test_mlflow_has_a_run_for_each_experiment_with_its_folds_and_model(finished)
     model = mlflow.pyfunc.load_model(f"{parent.info.artifact_uri}/model")
     assert {"camber", "thickness"} <= set(model.predict([str(airfoil())]))
     assert {found.info.status for found in runs(finished)} == {"FINISHED"}
+
+
+def test_a_run_names_its_data_and_its_model_can_be_registered(finished):
+    (parent,) = runs(finished, "attributes.run_name = 'hc'")
+    (used,) = parent.inputs.dataset_inputs
+    assert used.dataset.name == "wings.cases"
+    assert json.loads(used.dataset.source) == {"uri": str(finished / "runs/*.flow")}
+    (model,) = json.loads(parent.data.tags["mlflow.log-model.history"])
+    assert (model["run_id"], model["artifact_path"]) == (parent.info.run_id, "model")
+
+
+def test_a_shared_store_takes_the_runs_and_other_peoples_stay_open(finished, tmp_path, monkeypatch):
+    shutil.copy(finished / "data/09_tracking/mlflow.db", tmp_path / "team.db")
+    team, before = mlflow.MlflowClient(f"sqlite:///{tmp_path}/team.db"), len(runs(finished))
+    team.rename_experiment(team.get_experiment_by_name("wings").experiment_id, "earlier")
+    wings = team.create_experiment("wings", (tmp_path / "artifacts").as_uri())
+    live = [team.create_run(wings, tags=tags) for tags in ({}, {"flowtell.project": "another"})]
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", team.tracking_uri)
+        run(finished, to_outputs=["wings.mlflow_runs"])
+    logged = team.search_runs([wings], "tags.fingerprint LIKE '%'")
+    assert {found.info.run_name for found in logged} == set(EXPERIMENTS)
+    assert {team.get_run(found.info.run_id).info.status for found in live} == {"RUNNING"}
+    assert len(runs(finished)) == before
+
+
+def test_kedro_viz_has_previews_of_the_tables_and_figures(finished):
+    catalog = load_data(finished)[0]
+    for name in ("cases", "labels", "hc.features", "predictions"):
+        table = catalog[f"wings.{name}"].preview()
+        assert table["data"][0][table["columns"].index("case")] in airfoil_labels(13).index
+    sheet = Image.open(io.BytesIO(base64.b64decode(catalog["wings.figures"].preview())))
+    assert 0.5 < sheet.width / sheet.height < 4
 
 
 def test_a_record_from_another_mlflow_is_not_called_a_failed_write(finished, tmp_path):

@@ -1,9 +1,11 @@
 """Tables: features at full precision, and results for a spreadsheet."""
 
+import json
 import warnings
 from pathlib import Path
 
 import pandas as pd
+from kedro_datasets._typing import TablePreview
 from kedro_datasets.pandas import CSVDataset, ParquetDataset
 
 from flowtell.execution.atomic import replacing
@@ -35,9 +37,20 @@ class FeaturesDataset(ParquetDataset):
             table.to_parquet(scratch)
         mark_current(self.path)
 
+    def preview(self, nrows: int = 5) -> TablePreview:
+        return shown(self.load().head(nrows).iloc[:, :30].reset_index())
+
 
 class SpreadsheetDataset(CSVDataset):
     """A CSV file whose text no spreadsheet takes for a formula, written atomically."""
 
     def save(self, data: pd.DataFrame) -> None:
         write_csv(data, Path(self._filepath))
+
+    def preview(self, nrows: int = 5) -> TablePreview:
+        return shown(pd.read_csv(self._filepath, nrows=nrows, dtype={"case": str}))
+
+
+def shown(table: pd.DataFrame) -> TablePreview:
+    """A table for Kedro-Viz, with its numbers rounded."""
+    return TablePreview(json.loads(table.to_json(orient="split", double_precision=4)))

@@ -1,4 +1,4 @@
-"""Nodes that belong to one study, or to one of its experiments."""
+"""Nodes that belong to one stage of a study, or to one of its experiments."""
 
 import warnings
 from collections.abc import Callable
@@ -21,9 +21,9 @@ class Wiring:
     {trained} is the study that lends its references and training cases: usually the study itself.
     """
 
-    def __init__(self, study: StudySettings, experiment: str | None = None) -> None:
-        self._experiment = experiment
-        self._namespace = f"{study.name}.{experiment}" if experiment else study.name
+    def __init__(self, study: StudySettings, stage: str, experiment: str | None = None) -> None:
+        self._stage, self._experiment = stage, experiment
+        self._namespace = f"{study.name}.{experiment or stage}"
         self._names = {
             "study": study.name,
             "trained": study.train_on or study.name,
@@ -49,6 +49,7 @@ class Wiring:
             {key: self._filled(dataset) for key, dataset in inputs.items()},
             self._filled(outputs) if isinstance(outputs, str) else [*map(self._filled, outputs)],
             name=name,
+            tags=self._stage,
             namespace=self._namespace,
         )
 

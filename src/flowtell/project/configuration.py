@@ -9,12 +9,15 @@ import click
 from kedro.config import MissingConfigException, OmegaConfigLoader
 from kedro.framework.context import KedroContext
 from kedro.framework.project import pipelines
+from kedro.io import CatalogProtocol
+from kedro.pipeline import Pipeline
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from flowtell.base.errors import InputError
 from flowtell.execution.fingerprint import fingerprint
+from flowtell.project.catalog import raw_entries, take_paths_from
 from flowtell.project.parameters import Project
 
 CATALOG = Path(__file__).parent.with_name("catalog.yml")
@@ -24,27 +27,24 @@ warnings.filterwarnings("ignore", message=r"register_new_resolver\(\) is depreca
 
 
 class ConfigLoader(OmegaConfigLoader):
-    """Kedro's loader, with the package's catalog beneath the project's own."""
-
-    def __getitem__(self, key: str) -> dict[str, Any]:
-        if key != "catalog":
-            return super().__getitem__(key)
-        catalog: Any = OmegaConf.to_container(OmegaConf.load(CATALOG), resolve=True)
-        with suppress(MissingConfigException):
-            catalog |= super().__getitem__(key)
-        return catalog
+    """Kedro's loader, for a project whose studies and catalog complete each other."""
 
     def data_folder(self, root: Path) -> Path:
         return root / self["globals"].get("data", "data")
 
     def project(self, root: Path) -> Project:
-        """The parameters, checked."""
-        where = f"{self.conf_source} (parameters*.yml)"
+        """The parameters, checked. From then on, the catalog holds the package's entries too."""
+        where = f"{self.conf_source} (parameters*.yml, catalog*.yml)"
         try:
             parameters = self["parameters"]
+            catalog: Any = OmegaConf.to_container(OmegaConf.load(CATALOG), resolve=True)
+            with suppress(MissingConfigException):
+                catalog |= self["catalog"]
+            take_paths_from(catalog, parameters)
         except (YAMLError, OmegaConfBaseException, MissingConfigException, ValueError) as error:
             raise InputError(f"{where}: {error}") from error
         project = Project.of(parameters, root, where)
+        self["catalog"] = catalog | raw_entries(project, catalog)
         # Several projects may share a scratch folder.
         data = self.data_folder(root)
         scratch = (project.execution.scratch or data) / f"flowtell-{fingerprint(data)}"
@@ -71,7 +71,18 @@ class ProjectContext(KedroContext):
         self.data: Path = loader.data_folder(self.project_path)
         loader["parameters"] = dict(self.project)
         ProjectContext.active = self.project
-        pipelines.configure("flowtell.pipeline_registry")
+        pipelines.configure(f"{self._package_name}.pipeline_registry")
+
+    @property
+    def catalog(self) -> CatalogProtocol:
+        """Every dataset by name, each result in the Kedro-Viz layer of the stage that makes it."""
+        catalog: Any = super().catalog
+        for node in (pipelines["__default__"] + pipelines.get("simulation", Pipeline([]))).nodes:
+            for dataset in filter(None, map(catalog.get, node.outputs)):
+                own = getattr(dataset, "metadata", None) or {}
+                shown = {"layer": min(node.tags, default="raw")} | own.get("kedro-viz", {})
+                dataset.metadata = own | {"kedro-viz": shown}
+        return catalog
 
 
 def refuse(error: BaseException) -> NoReturn:

@@ -1,7 +1,10 @@
-"""Recording experiments in MLflow, in a local SQLite file."""
+"""Recording experiments in MLflow, at MLFLOW_TRACKING_URI or else in a local SQLite file."""
 
+import json
 import logging
 import math
+import os
+import platform
 import re
 import sqlite3
 import time
@@ -14,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from flowtell.execution.atomic import replacing, unwritable
+from flowtell.execution.fingerprint import fingerprint
 from flowtell.project.mlmodel import mlflow_files
 from flowtell.study.evaluation import Evaluation
 from flowtell.study.model import MODEL_FILE
@@ -21,6 +25,7 @@ from flowtell.study.model import MODEL_FILE
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+_VARIABLE = "MLFLOW_TRACKING_URI"
 _CURVE_POINTS = 100
 _LONGEST_VALUE = 6000
 _LOCATIONS = (
@@ -34,9 +39,15 @@ _LOCATIONS = (
 
 @dataclass(frozen=True)
 class Record:
-    """What to log of one experiment. A record whose fingerprint is logged already is skipped."""
+    """What to log of one experiment. A record whose fingerprint is logged already is skipped.
+
+    Attributes:
+        cases, cases_digest: Where the study's cases are, and a digest of their flows and labels.
+    """
 
     study: str
+    cases: str
+    cases_digest: str
     fingerprint: str
     parameters: dict[str, Any]
     evaluation: Evaluation
@@ -44,7 +55,7 @@ class Record:
 
 
 def tracking_uri(folder: Path) -> str:
-    return _uri(folder / "mlflow.db")
+    return os.environ.get(_VARIABLE) or _uri(folder / "mlflow.db")
 
 
 def follow_move(folder: Path) -> None:
@@ -71,18 +82,27 @@ def _artifacts(folder: Path, study: str) -> str:
 
 
 def log(records: Iterable[Record], folder: Path) -> None:
-    """Log each record, and leave no run open, whether of this call or of an interrupted one."""
+    """Log each record, and leave none of our runs open, of this call or of an interrupted one."""
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import DatabaseError
 
+    shared = bool(os.environ.get(_VARIABLE))
+    # The project's lock rules out live runs under this tag; a shared store has other projects'.
+    owner = fingerprint(platform.node(), folder) if shared else "local"
     try:
-        client = _client(folder)
-        try:
-            for record in records:
-                _log_experiment(client, record, folder)
-        finally:
-            _close_open_runs(client)
+        client = _client(folder, shared)
+        for record in records:
+            experiment = _experiment(client, record.study, folder, shared)
+            try:
+                _log_run(client, experiment, record, {"flowtell.project": owner})
+            finally:
+                left = f"tags.`flowtell.project` = '{owner}' and attributes.status = 'RUNNING'"
+                for run in client.search_runs([experiment], left):
+                    client.set_terminated(run.info.run_id, "KILLED")
     except (MlflowException, DatabaseError, OSError) as error:
+        if shared:
+            remedy = "Mend or unset it, then run again: no model will be trained twice."
+            raise OSError(f"{_VARIABLE}: MLflow took no results ({error}). {remedy}") from None
         # The database's own words follow this mark, and then the whole statement.
         cause = re.search(r"\(sqlite3\.\w+\) (.*)", str(error))
         if cause is None and isinstance(error, MlflowException):
@@ -93,36 +113,52 @@ def log(records: Iterable[Record], folder: Path) -> None:
         raise unwritable(folder, cause[1] if cause else error) from None
 
 
-def _log_experiment(client: "MlflowClient", record: Record, folder: Path) -> None:
-    """A run for the experiment, with its parameters, scores and model, and its folds nested."""
-    evaluation = record.evaluation
-    found = client.get_experiment_by_name(record.study)
+def _experiment(client: "MlflowClient", study: str, folder: Path, shared: bool) -> str:
+    found = client.get_experiment_by_name(study)
     if found is None:
-        artifacts = _artifacts(folder, record.study)
+        # A server has a place for artifacts. For a database file, MLflow would take this folder.
+        scheme, _, database = tracking_uri(folder).partition(":///")
+        beside = Path(database).absolute().parent if shared else folder
+        artifacts = _artifacts(beside, study) if scheme == "sqlite" else None
         # Without this, the UI opens an experiment in its view for language models.
         kind = {"mlflow.experimentKind": "custom_model_development"}
-        experiment = client.create_experiment(record.study, artifacts, kind)
-    else:
-        experiment = found.experiment_id
-        if found.lifecycle_stage == "deleted":
-            client.restore_experiment(experiment)
+        return client.create_experiment(study, artifacts, kind)
+    if found.lifecycle_stage == "deleted":
+        if shared:  # Restoring it would bring back other people's runs.
+            raise OSError(f"its experiment {study} is deleted: restore it, or rename the study")
+        client.restore_experiment(found.experiment_id)
+    return found.experiment_id
+
+
+def _log_run(client: "MlflowClient", experiment: str, record: Record, tags: dict[str, str]) -> None:
+    """A run with the experiment's data, parameters, scores and model, and its folds nested."""
+    from mlflow.entities import Dataset, DatasetInput
+
     logged = f"tags.fingerprint = '{record.fingerprint}' and attributes.status = 'FINISHED'"
     if client.search_runs([experiment], logged, max_results=1):
         return
+    evaluation, source = record.evaluation, json.dumps({"uri": record.cases})
+    data = DatasetInput(Dataset(f"{record.study}.cases", record.cases_digest, "local", source))
 
-    tags = {"fingerprint": record.fingerprint}
-    parent = client.create_run(experiment, run_name=evaluation.experiment, tags=tags).info.run_id
-    history = evaluation.final["history"]
-    _log_values(client, parent, record.parameters, evaluation.scores, history)
+    def start(name: str, more: dict[str, str]) -> str:
+        run = client.create_run(experiment, run_name=name, tags=tags | more).info.run_id
+        client.log_inputs(run, [data])
+        return run
+
+    parent = start(evaluation.experiment, {"fingerprint": record.fingerprint})
+    _log_values(client, parent, record.parameters, evaluation.scores, evaluation.final["history"])
     for fold in evaluation.folds:
-        name, nesting = f"{fold['split']} {fold['fold']}", {"mlflow.parentRunId": parent}
-        child = client.create_run(experiment, run_name=name, tags=nesting).info.run_id
+        child = start(f"{fold['split']} {fold['fold']}", {"mlflow.parentRunId": parent})
         facts = {key: fold[key] for key in ("split", "fold", "reference", "n_train")}
         facts |= {"experiment": evaluation.experiment, "chosen": fold["description"]}
         _log_values(client, child, facts, fold["scores"], fold["history"])
         client.set_terminated(child)
     for name in (*mlflow_files(), MODEL_FILE):  # And not the user's files beside them.
         client.log_artifact(parent, str(record.model / name), "model")
+    # This gives the run its "Register model" button, with no second copy of the files.
+    model = {"run_id": parent, "artifact_path": "model", "flavors": {"python_function": {}}}
+    model["utc_time_created"] = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime())
+    client.set_tag(parent, "mlflow.log-model.history", json.dumps([model]))
     client.set_terminated(parent)
 
 
@@ -132,25 +168,21 @@ def _uri(database: Path) -> str:
     return URL.create("sqlite", database=str(database)).render_as_string()
 
 
-def _client(folder: Path) -> "MlflowClient":
+def _client(folder: Path, shared: bool) -> "MlflowClient":
     from mlflow import MlflowClient
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     # The store logs a traceback for each error that it then raises.
     logging.getLogger("mlflow.store").setLevel(logging.CRITICAL)
     database = folder / "mlflow.db"
-    if not database.exists():
+    # Or it prints two links for each fold, and tries a dead server for four minutes.
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "3")
+    if not (shared or database.exists()):
         # A database whose creation was cut short could never be opened again.
         with replacing(database) as scratch:
             MlflowClient(_uri(scratch)).search_experiments()
     return MlflowClient(tracking_uri(folder))
-
-
-def _close_open_runs(client: "MlflowClient") -> None:
-    """End the runs that an interruption left open. The project's lock rules out live ones."""
-    experiments = [found.experiment_id for found in client.search_experiments()]
-    for run in client.search_runs(experiments, "attributes.status = 'RUNNING'"):
-        client.set_terminated(run.info.run_id, "KILLED")
 
 
 def _log_values(

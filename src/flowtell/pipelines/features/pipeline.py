@@ -9,14 +9,14 @@ from flowtell.study.settings import StudySettings
 
 
 def create_pipeline(study: StudySettings) -> Pipeline:
-    screening = Wiring(study).node(
+    screening = Wiring(study, "features").node(
         nodes.screen_cases,
         "{study}.good_cases",
         study="{study}.read_cases",
         **averages_of(study),
     )
     tables = [
-        Wiring(study, name).node(
+        Wiring(study, "features", name).node(
             nodes.tabulate_features,
             "{study}.{experiment}.features",
             study="{study}.good_cases",

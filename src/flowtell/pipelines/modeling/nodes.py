@@ -104,13 +104,13 @@ def package_model(
     return StoredModel(recipe, extractor, final_state(trainings), feature_code())
 
 
-def track_experiments(settings: StudySettings, **results: Any) -> list[Record]:
+def track_experiments(settings: StudySettings, study: Study, **results: Any) -> list[Record]:
     """Describe each experiment's run for MLflow, from its evaluation and its model."""
     scored, models = (by_experiment(settings, kind, results) for kind in ("evaluation", "model"))
-    return [_record(settings, scored[name], models[name]) for name in settings.experiments]
+    return [_record(settings, study, scored[name], models[name]) for name in settings.experiments]
 
 
-def _record(settings: StudySettings, scored: Evaluation, model: Path) -> Record:
+def _record(settings: StudySettings, study: Study, scored: Evaluation, model: Path) -> Record:
     declared = settings.declared[scored.experiment]
     parameters = {
         "experiment": scored.experiment,
@@ -121,7 +121,9 @@ def _record(settings: StudySettings, scored: Evaluation, model: Path) -> Record:
     }
     stored = storage.load(model / MODEL_FILE, with_arrays=False)
     digest = fingerprint(scored.fingerprint, stored["recipe"], stored["extractor"])
-    return Record(settings.name, digest, parameters, scored, model)
+    flows = {name: facts["digest"] for name, facts in study.survey.items()}
+    cases = (str(settings.root / settings.cases), fingerprint(flows, _digest(study.labels))[:8])
+    return Record(settings.name, *cases, digest, parameters, scored, model)
 
 
 def _digest(table: pd.DataFrame) -> str:

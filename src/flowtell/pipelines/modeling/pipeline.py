@@ -13,19 +13,21 @@ TRAININGS = "{study}.{experiment}.trainings"
 
 def create_pipeline(study: StudySettings) -> Pipeline:
     teacher = {"trained_on": "{trained}.good_cases"} if study.train_on else {}
-    baselines = Wiring(study).node(
+    baselines = Wiring(study, "modeling").node(
         nodes.score_baselines, "{study}.baselines", study=CASES, execution=EXECUTION, **teacher
     )
     if study.train_on:
         teacher["training_features"] = "{trained}.{experiment}.features"
     experiments = (_experiment(study, name, teacher) for name in study.experiments)
     results = of_experiments(study, "evaluation") | of_experiments(study, "model")
-    tracking = Wiring(study).node(nodes.track_experiments, "{study}.mlflow_runs", **results)
+    tracking = Wiring(study, "modeling").node(
+        nodes.track_experiments, "{study}.mlflow_runs", study=CASES, **results
+    )
     return Pipeline([baselines, tracking, *(node for own in experiments for node in own)])
 
 
 def _experiment(study: StudySettings, name: str, teacher: dict[str, str]) -> list[Node]:
-    node = Wiring(study, name).node
+    node = Wiring(study, "modeling", name).node
     return [
         node(
             nodes.train_models,

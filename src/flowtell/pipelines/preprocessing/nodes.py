@@ -3,12 +3,16 @@
 import logging
 from dataclasses import replace
 
+import pandas as pd
+
+from flowtell.datasets.raw import AS_SAVED, Flows
 from flowtell.execution import storage
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.execution.tasks import Results, Tasks
 from flowtell.features.preparation import Frame
 from flowtell.pipelines.per_case import per_case, task
-from flowtell.study import cases, measuring
+from flowtell.study import cases as listing
+from flowtell.study import measuring
 from flowtell.study.cases import Study
 from flowtell.study.screening import require_distinct
 from flowtell.study.settings import StudySettings
@@ -19,9 +23,13 @@ logger = logging.getLogger(__name__)
 _FEWEST_BYTES_PER_CELL = 15
 
 
-def list_cases(settings: StudySettings, trained_on: Study | None = None) -> Study:
-    """Join the cases to their labels, and refuse a study that could not be validated."""
-    return cases.list_cases(settings, trained_on)
+def list_cases(
+    settings: StudySettings, cases: Flows, trained_on: Study | None = None, **tables: pd.DataFrame
+) -> Study:
+    """Join the cases to their labels and landmarks, and refuse a study that cannot be validated."""
+    # Of a file as people save it, which sheet, header and separator hold depends on the cases.
+    given = {key: table for key, table in tables.items() if not table.attrs.get(AS_SAVED)}
+    return listing.list_cases(settings, trained_on, paths=cases.paths, **given)
 
 
 def read_references(settings: StudySettings, study: Study, execution: ExecutionSettings) -> Tasks:
@@ -61,7 +69,7 @@ def check_cases(
     require_distinct(survey | known)
     largest = max((facts["cells"] for facts in survey.values()), default=0)
     study = _like_reference(study, references).without(surveys.failures)
-    return cases.screened(replace(study, survey=survey, largest_cells=largest), settings)
+    return listing.screened(replace(study, survey=survey, largest_cells=largest), settings)
 
 
 def _like_reference(study: Study, references: Results) -> Study:

@@ -24,7 +24,7 @@ class Stage:
     drawn: tuple[str, ...] = ()
 
     def create_pipeline(self, study: StudySettings) -> Pipeline:
-        node, sets = Wiring(study).node, study.region_sets(self.name)
+        node, sets = Wiring(study, self.name).node, study.region_sets(self.name)
         fit, average = ({"title": name.replace("_", " ")} for name in self.nodes)
         fitting = node(
             nodes.fit_regions,

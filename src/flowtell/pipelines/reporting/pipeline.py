@@ -9,7 +9,7 @@ from flowtell.study.settings import StudySettings
 
 
 def create_pipeline(study: StudySettings) -> Pipeline:
-    node = Wiring(study).node
+    node = Wiring(study, "reporting").node
     scored = of_experiments(study, "evaluation") | {"study": "{study}.good_cases"}
     morphs = {"morphs": "{study}.morph_averages"} if study.region_sets("morphing") else {}
     regions = extractors_of(study) | {"reference_clusters": "{trained}.reference_clusters"}

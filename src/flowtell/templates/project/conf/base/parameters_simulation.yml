@@ -1,1 +1,0 @@
-../../../../../../conf/base/parameters_simulation.yml

@@ -1,1 +1,0 @@
-../../../../../../conf/full/globals.yml

@@ -80,9 +80,9 @@ def _in_words(what: str, before: pd.Series, after: pd.Series, keys: pd.Series) -
         )
     if len(parted):
         words.append(
-            f"{len(parted)} cases ({listed(parted.index, 3)}) share {what} with others across "
-            "the folds, which could not do without them all. For these cases the scores tell of "
-            "new runs of what the model has seen, not of new geometries or subjects."
+            f"{len(parted)} cases ({listed(parted.index, 3)}) share {what} across the folds, as "
+            "the model could not be trained without them. Their scores tell of further such runs, "
+            "not of new geometries or subjects."
         )
     return words
 

@@ -16,7 +16,7 @@ from flowtell.io.openfoam.text import END_OF_LIST, parse_numbers
 from flowtell.io.refusals import damaged
 
 _HEADER = re.compile(rb"FoamFile\s*\{(?:\"[^\"]*\"|\{[^{}]*\}|[^{}\"])*+\}")
-_HEADER_ENTRY = re.compile(r'//[^\n]*|/\*.*?\*/|\b(\w++)\s+("[^"]*"|[^\s;]+)\s*;', re.DOTALL)
+_HEADER_ENTRY = re.compile(r'//[^\n]*|/\*.*?\*/|\b([\w.]++)\s+("[^"]*"|[^\s;]+)\s*;', re.DOTALL)
 _GAP = rb"(?:\s|//[^\n]*|/\*.*?\*/)*+"
 _LIST = re.compile(_GAP + rb"(\d+)\s*([({]?)", re.DOTALL)
 _INTERNAL = re.compile(rb"(?:^|[;}])\s*internalField\s+(nonuniform\s+(?:List<\w+>)?)?", re.M)

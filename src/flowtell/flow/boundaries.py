@@ -32,7 +32,7 @@ _FED = 0.7  # The share of an opening's flow that the cells behind it must bring
 # In this order, so that an "inlet_wall" is a wall.
 _NAMES: dict[BoundaryKind, str] = {
     "wall": "wall",
-    "symmetry": "sym",
+    "symmetry": "(?<!a)symm|(?<![a-z])sym(?![a-z])",
     "periodic": "periodic|cyclic",
     "far field": "far.?field|free.?stream",
     "inlet": "inlet|inflow",

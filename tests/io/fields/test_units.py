@@ -242,3 +242,9 @@ def test_a_viscosity_law_takes_the_strain_rate_unless_nu_is_given():
     )
     np.testing.assert_allclose(converted(arrays, stated).fields["nu"], np.sqrt(3.0))
     assert not converted(arrays, stated, nu=1.0).physics.variable
+
+
+def test_a_pyvista_mesh_is_read_with_all_its_fields():
+    flow = read(writers.grid(FLOW, U=U, p=P, nut=NUT, dye=2 * P), **NU)
+    assert_same(flow, FLOW)
+    np.testing.assert_array_equal(flow.fields["dye"], 2 * P)

@@ -57,7 +57,7 @@ def _mean_flow(case: Path, settings: Inspiration) -> Flow:
 
     start_steadily(case, settings)
     simulate_eddies(case, settings)
-    flow = read(case, time="latest").loaded(())
+    flow = read(case).loaded(())
     if (fastest := np.abs(flow.fields["U"]).max()) > settings.flow_rate / _LEAST_CREDIBLE_AREA:
         raise InputError(
             f"{case}: the flow diverged, to {fastest:.3g} m/s. Lower `time_step` or `cell_size`."

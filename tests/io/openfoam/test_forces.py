@@ -37,6 +37,19 @@ def test_a_rotating_zone(case, speed):
     assert np.flatnonzero(flow.fields[frame.zone]).tolist() == [0, 1, 5]
 
 
+@pytest.mark.parametrize(("fixed", "speed"), [("", 3.0), ('"side.*"', 0.0)])
+def test_the_walls_of_a_rotating_zone_turn_with_it(case, fixed, speed):
+    settle(
+        case, "constant/MRFProperties", f"fan {{ {FAN} omega 3; nonRotatingPatches ({fixed}); }}"
+    )
+    (case / "100/U").write_text((case / "100/U").read_text().replace("slip", "noSlip"))
+    flow = read(case)
+    wall = flow.boundaries["side0"]
+    inside = np.isin(flow.mesh.owner[wall.faces], [0, 1, 5])
+    turning = speed * (wall.centers - 0.5)[:, ::-1] * [-1, 1]
+    np.testing.assert_allclose(wall.fields["U"], inside[:, None] * turning, atol=1e-12)
+
+
 def test_a_velocity_in_a_rotating_frame_becomes_absolute(case):
     frame = "SRFModel rpm; origin (0 0 0); axis (0 0 1); rpmCoeffs { rpm 60; }"
     settle(case, "constant/SRFProperties", frame)

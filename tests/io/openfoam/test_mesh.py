@@ -142,15 +142,6 @@ def test_an_overset_mesh_has_each_place_once(tmp_path):
     assert flow.volumes.sum() == pytest.approx(14 * 8 - np.pi / 4, abs=0.1)
 
 
-@needs_openfoam
-def test_the_walls_of_a_rotating_zone_turn_with_it(tmp_path):
-    flow = read(solved("incompressible/simpleFoam/mixerVessel2D", tmp_path))
-    rotor, stator = flow.boundaries["rotor"], flow.boundaries["stator"]
-    turning = 104.72 * rotor.centers[:, ::-1] * [-1, 1]
-    np.testing.assert_allclose(rotor.fields["U"], turning, atol=1e-4)
-    assert not stator.fields["U"].any()
-
-
 def test_the_foundations_sliding_interface_is_no_wall(case):
     file = case / "constant/polyMesh/boundary"
     coupled = "c { type nonConformalCyclic; nFaces 0; startFace 0; originalPatch side0; }"

@@ -1,7 +1,7 @@
 """How many of OpenFOAM's own tutorials flowtell reads: the figures of docs/openfoam.md.
 
     python -m benchmarks.tutorials FOLDER [--seed 0] [--count 50] [--without-seed N]
-    python -m benchmarks.tutorials FOLDER --dictionaries
+    python -m benchmarks.tutorials --dictionaries
 
 Solved cases are kept in FOLDER, so a run that is stopped goes on where it was.
 """
@@ -194,7 +194,7 @@ def _check_dictionaries():
 
 
 @click.command()
-@click.argument("folder", type=click.Path(path_type=Path))
+@click.argument("folder", type=click.Path(path_type=Path), default="data/tutorials")
 @click.option("--seed", default=0)
 @click.option("--count", default=50, help="How many solved tutorials to judge.")
 @click.option("--without-seed", type=int, help="Leave out the tutorials that this seed tries.")

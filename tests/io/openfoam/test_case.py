@@ -145,6 +145,7 @@ def test_a_zone_that_is_switched_off_does_no_harm(case):
         ("constant/polyMesh/boundary", b"type wall", b"type overset", "mesh is overset"),
         ("constant/polyMesh/faces", b"(\n4(", b"(\n4(99", "points that it does not have"),
         ("constant/polyMesh/owner", b"(\n0", b"(\n9999", "cells that it does not have"),
+        ("100/U", b"type slip;", b"type fixedValue; value uniform 1;", "do not fit side0"),
         ("100/p", b"\n0.", b"\nx.", "other than numbers"),
         ("100/p", b"16\n(", b"17\n(1", "17 values for a mesh of 16 cells"),
     ],
@@ -152,7 +153,7 @@ def test_a_zone_that_is_switched_off_does_no_harm(case):
 def test_files_that_do_not_fit(case, name, old, new, cause):
     (case / name).write_bytes((case / name).read_bytes().replace(old, new, 1))
     with pytest.raises(InputError, match=cause):
-        read(case)
+        read(case).boundaries["side0"].fields["U"]
 
 
 def test_an_export_inside_a_case_takes_its_physics_and_times(case):

@@ -1,4 +1,6 @@
 import math
+import random
+from contextlib import suppress
 
 import pytest
 
@@ -98,6 +100,14 @@ def test_units(text, size, powers):
 def test_what_never_ends_is_refused(tmp_path, text):
     with pytest.raises(InputError, match="damaged"):
         entries(tmp_path, text)
+
+
+def test_any_jumble_is_parsed_or_refused(tmp_path):
+    words, rng = " ".join(KNOWN + UNEVALUATED).replace("\n", " \n ").split(" "), random.Random(0)
+    for _ in range(300):
+        with suppress(InputError):
+            nu = entries(tmp_path, " ".join(rng.choices(words, k=12))).number("nu")
+            assert nu is None or isinstance(nu, float)
 
 
 @needs_openfoam

@@ -116,9 +116,14 @@ class FoamFile:
         numbers[starts] = END_OF_LIST
         return offsets, numbers[numbers != END_OF_LIST]
 
+    @property
+    def width(self) -> int:
+        """A cell field's number of components."""
+        return _CELL_FIELDS.get(self._header.word("class") or "", 1)
+
     def internal_field(self, n_cells: int) -> Floats:
         """(n_cells,) values of a scalar field, or (n_cells, n_components) in OpenFOAM's order."""
-        width = _CELL_FIELDS.get(self._header.word("class") or "", 1)
+        width = self.width
         shape = (width,) if width > 1 else ()
         found = _INTERNAL.search(self._data, self._at)
         if found is None or b"}" not in self._data[-2000:]:

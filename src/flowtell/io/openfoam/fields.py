@@ -36,7 +36,7 @@ _KINDS_BY_CONDITION: dict[BoundaryKind, str] = {
     "inlet": r"(?!.*Outlet).*Inlet.*",
 }
 _GRAZING = 0.1  # The share of a velocity that crosses a patch, below which it runs along it.
-_Conditions = tuple[Dictionary, list[Callable[[], np.ndarray]]]
+_Conditions = tuple[Dictionary, list[Callable[[], np.ndarray]], int]
 
 
 class Snapshot:
@@ -83,30 +83,27 @@ class Snapshot:
         """A field's values on a patch; None where the file leaves them to the cells."""
         pieces = []
         for piece in patch.pieces:
-            conditions, lists = self._boundary(name)[piece.share]
+            conditions, lists, width = self._boundary(name)[piece.share]
             condition = conditions.section(piece.name)
-            form, *words = unless_unevaluated(condition.words, "value") or [""]
-            if form == "uniform":
-                value = unless_unevaluated(condition.numbers, "value")
-                pieces.append(np.tile(value or np.nan, (piece.size, 1)))
-            elif form == "nonuniform" and re.fullmatch(r"List<\d+>", words[0] if words else ""):
-                values = lists[int(words[0][5:-1])]()
-                if len(values) % piece.size or len(values) // piece.size not in (1, 3, 6, 9):
-                    raise damaged(
-                        self.parts[0].folder / name, f"its values do not fit {piece.name}"
-                    )
-                pieces.append(values.reshape(piece.size, -1))
+            words = unless_unevaluated(condition.words, "value") or [""]
+            if words[0] == "uniform":
+                values = np.tile(unless_unevaluated(condition.numbers, "value") or [], piece.size)
+            elif found := re.fullmatch(r"nonuniform List<(\d+)>", " ".join(words)):
+                values = lists[int(found[1])]()
             elif unless_unevaluated(condition.word, "type") == "noSlip":
-                pieces.append(np.zeros((piece.size, 3)))
+                values = np.zeros(piece.size * width)
             else:
                 return None
+            if len(values) != piece.size * width:
+                raise damaged(self.parts[0].folder / name, f"its values do not fit {piece.name}")
+            pieces.append(values.reshape(piece.size, width))
         values = np.concatenate(pieces)[patch.rows]
         return values[:, 0] if values.shape[1] == 1 else _in_our_order(values)
 
     def condition(self, name: str, patch: MeshPatch) -> str:
         """The type of a field's boundary condition on a patch."""
         piece = patch.pieces[0]
-        conditions, _ = self._boundary(name)[piece.share]
+        conditions = self._boundary(name)[piece.share][0]
         return unless_unevaluated(conditions.section(piece.name).word, "type") or ""
 
     def kind(self, patch: MeshPatch) -> BoundaryKind | None:
@@ -141,7 +138,7 @@ class Snapshot:
     def _boundary(self, name: str) -> list[_Conditions]:
         if name not in self._conditions:
             files = self._opened.get(name) or self._open(name)
-            self._conditions[name] = [file.boundary_field() for file in files]
+            self._conditions[name] = [(*file.boundary_field(), file.width) for file in files]
         return self._conditions[name]
 
     def _open(self, name: str) -> list[FoamFile]:

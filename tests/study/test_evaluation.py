@@ -48,15 +48,13 @@ def test_a_small_study_borrows_the_errors_of_other_folds_alone(tmp_path):
     assert 0.8 < evaluation.scores["size.coverage"] < 1
 
     final = Predictor.from_state(*final_state(results))
-    errors = [
-        e for m in metas.values() if "held_out" in m for e in m["held_out"][1]["nonconformity"]
-    ]
-    assert final.readouts[1].head.tolerance == sorted(errors)[26]
+    sizes = [meta["held_out"][1] for meta in metas.values() if "held_out" in meta]
+    errors = [s["head"]["deviation"] * np.divide(s["losses"], s["widening"]) for s in sizes]
+    assert final.readouts[1].head.tolerance == pytest.approx(np.sort(np.concatenate(errors))[26])
 
-    own = metas["shuffled 1"]["held_out"][1]
-    own["nonconformity"] = [100.0] * len(own["nonconformity"])
+    sizes[0]["losses"] = [3.0] * len(sizes[0]["losses"])
     moved = evaluate("", "", metas, study).predictions()["size.high"] != answers["size.high"]
-    assert (moved == (answers[".fold"] != 1)).all()
+    assert moved.groupby(answers[".fold"]).any().tolist() == [False, True, True, True, True]
 
 
 def test_a_study_too_small_to_bound_its_error_has_no_coverage(tmp_path):

@@ -180,7 +180,7 @@ def _predictor(
     models = tuple(dict.fromkeys(fitted.model for fitted, _ in chosen))
     for fitted, cases in chosen:
         head, own = fitted.head, widening[table.index.get_indexer(cases[: len(fitted.y)])]
-        head = head.calibrated(head.nonconformity(fitted.outputs, fitted.y, own))
+        head = head.calibrated(fitted.losses, own)
         if head.margin and len(cases) < len(table):
             # A case to which the target does not apply is ordinary, whatever it is answered.
             outputs = fitted.model(table.drop(cases))[:, [fitted.first]]

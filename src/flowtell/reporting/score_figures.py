@@ -12,6 +12,7 @@ from flowtell.reporting.canvas import ACCENT, GREY, INK, WRONG, drawing, png
 
 _COLUMNS = 4
 _MOST_TARGETS = 12
+_MOST_NAMED = 12
 
 
 def answers_figure(
@@ -32,12 +33,13 @@ def _confusion(axes: Axes, predictions: pd.DataFrame, labels: pd.DataFrame, targ
     counts = confusion(predictions, labels, target)
     axes.imshow(counts, cmap="Blues", vmin=0)
     for (row, column), count in np.ndenumerate(counts.to_numpy()):
-        if count:
+        if count and len(counts) <= _MOST_NAMED:
             dark = count > counts.to_numpy().max() / 2
             axes.text(column, row, str(count), ha="center", va="center", c="white" if dark else INK)
     names = [str(name)[:20] for name in counts.index]
-    axes.set_xticks(range(len(names)), names, rotation=45 if len(names) > 2 else 0)
-    axes.set_yticks(range(len(names)), names)
+    shown = range(0, len(names), -(-len(names) // _MOST_NAMED))
+    axes.set_xticks(shown, names[:: shown.step], rotation=90 if len(names) > 2 else 0)
+    axes.set_yticks(shown, names[:: shown.step])
     axes.set(xlabel="predicted", ylabel="true")
 
 

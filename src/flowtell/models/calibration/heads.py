@@ -20,7 +20,9 @@ SHARPNESS_RANGE = (0.05, 100.0)
 CASES_AN_OFFSET = 8
 MARGIN = 0.25
 """An answer this share of the labels' range outside it is flagged."""
-WIDEST = 2.0
+NARROWEST = 0.5
+"""No interval is narrower than this share of one that takes no account of distance."""
+WIDEST = 1.5
 """Distance widens each side of an interval to at most this many times the labels' range."""
 
 
@@ -36,6 +38,7 @@ class Head:
             probability, near the training cases. None if too few were held out to give one.
         margin: How far outside its labels a number may lie unflagged. None for a class, and in a
             model of format 1, whose codes are always clipped and whose intervals are symmetric.
+        least_widening: Errors shrink less than `widening` does, so the nearest cases get this.
     """
 
     target: Target
@@ -47,6 +50,7 @@ class Head:
     tolerance: float | None = None
     offsets: tuple[float, ...] = (0.0,)
     margin: float | None = None
+    least_widening: float = 1.0
 
     @classmethod
     def fit(cls, target: Target, truth: pd.Series) -> Self:
@@ -117,17 +121,16 @@ class Head:
         bounds = [SHARPNESS_RANGE] + [(None, None) if free else (0, 0)] * self.width
         return self._scaled(optimize.minimize(objective, start, jac=True, bounds=bounds).x)
 
-    def nonconformity(self, outputs: Floats, y: Floats, widening: Floats) -> Floats:
-        """The least `tolerance` at which each held-out case's range would hold its truth."""
-        if self.target.kind == "class":
-            errors = 1 - (self.estimate(outputs) * y).sum(axis=1) ** (1 / widening)
-        else:
-            errors = self.deviation * self.losses(outputs, y) / widening
-        return errors[~np.isnan(errors)]
-
-    def calibrated(self, nonconformity: Floats) -> Self:
-        """Set `tolerance`, by normalised split conformal prediction."""
-        return replace(self, tolerance=conformal_bound(nonconformity, COVERAGE))
+    def calibrated(self, losses: Floats, widening: Floats) -> Self:
+        """Set `tolerance` by split conformal prediction, from losses over their cases' widening."""
+        judged = ~np.isnan(losses)
+        errors = self.deviation * losses[judged]
+        bound = conformal_bound(errors / widening[judged], COVERAGE)
+        if not bound:
+            return replace(self, tolerance=bound)
+        least = NARROWEST * (conformal_bound(errors, COVERAGE) or 0) / bound
+        tolerance = -math.expm1(-bound) if self.target.kind == "class" else bound
+        return replace(self, tolerance=tolerance, least_widening=least)
 
     def excess(self, outputs: Floats) -> Floats:
         """How far each answer lies outside the training labels, in margins."""
@@ -139,6 +142,7 @@ class Head:
     def answers(self, outputs: Floats, widening: Floats) -> dict[str, Any]:
         """The target's columns in a table of predictions."""
         name, estimate = self.target.name, self.estimate(outputs)
+        widening = np.maximum(widening, self.least_widening)
         tolerance = math.inf if self.tolerance is None else self.tolerance
         if self.target.kind == "class":
             classes = np.array(self.target.classes)

@@ -18,12 +18,12 @@ from flowtell.models.targets import typed_labels
 
 @dataclass(frozen=True)
 class HeldOut:
-    """One target in one fold: its model's outputs for the test cases, and their nonconformity."""
+    """One target in one fold: its model's outputs for the test cases, and their losses."""
 
     head: Head
     outputs: list[list[float]]
     widening: list[float]
-    nonconformity: list[float]
+    losses: list[float]
 
     @classmethod
     def of(cls, predictor: Predictor, table: pd.DataFrame, labels: pd.DataFrame) -> list[Self]:
@@ -32,9 +32,8 @@ class HeldOut:
         widening, found = predictor.novelty(table)[1], []
         for readout, outputs in zip(predictor.readouts, predictor.outputs(table), strict=True):
             head, own = readout.head, truth[readout.head.target.name]
-            rows = own.notna().to_numpy()
-            errors = head.nonconformity(outputs[rows], head.encode(own[rows]), widening[rows])
-            found.append(cls(head, outputs.tolist(), widening.tolist(), errors.tolist()))
+            losses = np.where(own.notna(), head.losses(outputs, head.encode(own)), np.nan)
+            found.append(cls(head, outputs.tolist(), widening.tolist(), losses.tolist()))
         return found
 
     def answers(self, head: Head) -> dict[str, Any]:
@@ -44,8 +43,11 @@ class HeldOut:
 
 def pooled(head: Head, folds: Sequence[HeldOut]) -> Head:
     """The head, calibrated on these folds' errors if it had too few of its own."""
-    errors = [e for fold in folds if fold.head.target == head.target for e in fold.nonconformity]
-    return head.calibrated(np.array(errors)) if head.tolerance is None else head
+    own = [fold for fold in folds if fold.head.target == head.target]
+    if head.tolerance is not None or not own:
+        return head
+    losses = np.concatenate([np.multiply(f.losses, f.head.deviation / head.deviation) for f in own])
+    return head.calibrated(losses, np.concatenate([fold.widening for fold in own]))
 
 
 def pooled_predictor(predictor: Predictor, folds: Sequence[HeldOut]) -> Predictor:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from flowtell.io.formats import head
 from flowtell.io.grids.blocks import Block, Loader, Steps
 from flowtell.io.grids.cells import GHOST, POLYGON, POLYHEDRON, Cells, joined_cells, like_cells
 from flowtell.io.limits import check_claim
+from flowtell.io.openfoam.text import parse_numbers
 from flowtell.io.refusals import damaged
 
 # An element's name is its shape and its number of points, of which the corners come first.
@@ -70,10 +72,11 @@ class _Stream:
         if count and not len(self._parsed):
             keyword = _KEYWORD_LINE.search(self._data, self._at - 1)
             start, self._at = self._at, keyword.start() + 1 if keyword else len(self._data)
-            try:
-                self._parsed = np.fromstring(self._data[start : self._at], sep=" ")
-            except ValueError as error:
-                raise damaged(self.path, "a list holds something other than numbers") from error
+            text = memoryview(self._data)[start : self._at]
+            parsed = parse_numbers(text, np.empty(len(text) // 2 + 1))
+            if parsed is None:
+                raise damaged(self.path, "a list holds something other than numbers")
+            self._parsed = parsed
         check_claim(self.path, count, len(self._parsed))
         values, self._parsed = self._parsed[:count], self._parsed[count:]
         return values.astype(np.int32) if kind == "i4" else values
@@ -218,5 +221,5 @@ def _read_variable(
         share[:] = stream.numbers(share.size, "f4").reshape(entry.width, len(share)).T
         share[share == undefined] = np.nan
     # A symmetric tensor ends in 13 and 23 here, and in yz and xz for VTK.
-    columns = np.squeeze([0, 1, 2, 3, 5, 4] if entry.width == 6 else range(entry.width))
+    columns: Any = {1: 0, 6: [0, 1, 2, 3, 5, 4]}.get(entry.width, slice(None))
     return {number: array[:, columns] for number, array in values.items()}

@@ -1,16 +1,13 @@
-"""Turning cells that are lists of points, in VTK's numbering of shapes, into outward faces."""
+"""Cells that are lists of points, in VTK's numbering of shapes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
-from flowtell.flow.mesh import Mesh
-from flowtell.io.grids.planar import check_points
 from flowtell.io.grids.stitching import are_lists, take_lists
 from flowtell.io.refusals import damaged
 
@@ -29,14 +26,14 @@ _FACES = {
     (15,): ["04321", "56789", "0165", "1276", "2387", "3498", "4059"],
     (16,): ["054321", "6789ab", "0176", "1287", "2398", "34a9", "45ba", "506b"],
 }
-_CORNERS = np.full((256, 8, 6), -1, np.int8)  # by shape, face and place in the face
+CORNERS = np.full((256, 8, 6), -1, np.int8)  # by shape, face and place in the face
 for _shapes, _faces in _FACES.items():
     for _row, _face in enumerate(_faces):
-        _CORNERS[_shapes, _row, : len(_face)] = [int(corner, 16) for corner in _face]
-_N_FACES = (_CORNERS[:, :, 0] >= 0).sum(axis=1)
-_N_CORNERS = _CORNERS.max(axis=(1, 2)) + 1
+        CORNERS[_shapes, _row, : len(_face)] = [int(corner, 16) for corner in _face]
+N_FACES = (CORNERS[:, :, 0] >= 0).sum(axis=1)
+_N_CORNERS = CORNERS.max(axis=(1, 2)) + 1
 
-DIMENSIONS = np.select([_N_FACES > 1, _N_FACES == 1], [3, 2], -1).astype(np.int8)  # -1: unknown
+DIMENSIONS = np.select([N_FACES > 1, N_FACES == 1], [3, 2], -1).astype(np.int8)  # -1: unknown
 DIMENSIONS[[GHOST, 1, 2]] = 0
 DIMENSIONS[[3, 4, 21, 35, 68, 75]] = 1
 _N_CORNERS[[3, 21, 35, 68, 75]] = 2
@@ -68,7 +65,7 @@ class Cells:
 
 def like_cells(points: Floats, shape: int, corners: Ints) -> Cells:
     """Cells of one type, from a row of points for each."""
-    offsets = np.arange(0, corners.size + 1, corners.shape[1])
+    offsets = np.arange(0, corners.size + 1, corners.shape[1], dtype=np.int32)
     return Cells(points, np.full(len(corners), shape, np.uint8), (offsets, corners.ravel()))
 
 
@@ -99,7 +96,6 @@ def check_cells(file: Path, cells: Cells) -> None:
         )
     if (np.diff(cells.corners[0]) < _N_CORNERS[cells.shapes]).any():
         raise InputError("some cells have too few points for their type. Export the file again.")
-    check_points(cells.points)
 
 
 def joined_cells(parts: Sequence[Cells]) -> Cells:
@@ -138,176 +134,3 @@ def corners_of(cells: Cells, chosen: Ints) -> tuple[Ints, Ints]:
     is_new = (points != np.roll(points, 1)) & (points != points[offsets[owner]])
     kept = (place < np.where(counts, counts, sizes)[owner]) & (is_new | (place == 0))
     return np.append(0, np.bincount(owner[kept], minlength=len(chosen)).cumsum()), points[kept]
-
-
-def polygons_of(cells: Cells, chosen: Ints) -> tuple[Ints, Ints]:
-    """The corners of the chosen 2D cells, in turn."""
-    return _faces_of(cells, chosen)[:2]
-
-
-def solid_mesh(cells: Cells, chosen: Ints) -> Mesh:
-    """The mesh of the chosen 3D cells, whichever way their faces turn."""
-    offsets, face_points, owner = _faces_of(cells, chosen)
-    _turn_outward(cells.points, offsets, face_points, owner)
-    return Mesh.from_faces(cells.points, offsets, face_points, owner)
-
-
-def _faces_of(cells: Cells, chosen: Ints) -> tuple[Ints, Ints, Ints]:
-    shapes = cells.shapes[chosen]
-    sizes = np.diff(cells.corners[0])[chosen]
-    counts = np.bincount(shapes, minlength=256)
-    n_faces = counts @ _N_FACES + counts[POLYGON]
-    n_points = counts @ (_CORNERS >= 0).sum(axis=(1, 2)) + sizes[shapes == POLYGON].sum()
-    n_faces += len(cells.cell_faces[1])
-    n_points += np.diff(cells.faces[0])[cells.cell_faces[1]].sum()
-    lists = (
-        np.ascontiguousarray(array, np.int32)
-        for array in (chosen, shapes, *cells.corners, *cells.cell_faces, *cells.faces)
-    )
-    offsets, face_points, owner = _list_faces(*lists, _CORNERS, int(n_faces), int(n_points))
-    faceless = np.count_nonzero(np.bincount(owner, minlength=len(chosen)) == 0)
-    if faceless:
-        raise InputError(f"{faceless:,} cells have zero volume. Repair the mesh and solve again.")
-    return offsets, face_points, owner
-
-
-@njit(cache=True)
-def _list_faces(
-    chosen: Ints,
-    shapes: Ints,
-    corner_offsets: Ints,
-    corners: Ints,
-    cell_offsets: Ints,
-    cell_faces: Ints,
-    face_offsets: Ints,
-    listed_points: Ints,
-    table: Ints,
-    most_faces: int,
-    most_points: int,
-) -> tuple[Ints, Ints, Ints]:
-    """(offsets, points, cell) of each cell's faces, less the points and faces that collapsed."""
-    offsets, owner = np.zeros(most_faces + 1, np.int32), np.empty(most_faces, np.int32)
-    points = np.empty(most_points, np.int32)
-    count = 0
-    for rank in range(len(chosen)):
-        cell, shape = chosen[rank], shapes[rank]
-        n_faces = table.shape[1]
-        if shape == POLYHEDRON:
-            n_faces = cell_offsets[cell + 1] - cell_offsets[cell]
-        elif shape == POLYGON:
-            n_faces = 1
-        for j in range(n_faces):
-            first, length = corner_offsets[cell], table.shape[2]
-            if shape == POLYHEDRON:
-                face = cell_faces[cell_offsets[cell] + j]
-                first, length = face_offsets[face], face_offsets[face + 1] - face_offsets[face]
-            elif shape == POLYGON:
-                length = corner_offsets[cell + 1] - first
-            start = stop = offsets[count]
-            for i in range(length):
-                if shape == POLYHEDRON:
-                    point = listed_points[first + i]
-                elif shape == POLYGON:
-                    point = corners[first + i]
-                elif table[shape, j, i] >= 0:
-                    point = corners[first + table[shape, j, i]]
-                else:
-                    break
-                if stop == start or point != points[stop - 1]:
-                    points[stop] = point
-                    stop += 1
-            if stop > start and points[stop - 1] == points[start]:
-                stop -= 1
-            if stop - start >= 3:
-                owner[count], offsets[count + 1] = rank, stop
-                count += 1
-    return offsets[: count + 1], points[: offsets[count]], owner[:count]
-
-
-@njit(cache=True)
-def _turn_outward(points: Floats, offsets: Ints, face_points: Ints, owner: Ints) -> None:
-    """Make each cell's faces agree with one another, then enclose a positive volume."""
-    first = 0
-    while first < len(owner):
-        last = first + 1
-        while last < len(owner) and owner[last] == owner[first]:
-            last += 1
-        if not _edges_cancel(offsets, face_points, first, last):
-            _make_agree(offsets, face_points, first, last)
-        if _volume(points, offsets, face_points, first, last) < 0.0:
-            for f in range(first, last):
-                _reverse(offsets, face_points, f)
-        first = last
-
-
-@njit(cache=True, inline="always")
-def _edges_cancel(offsets: Ints, face_points: Ints, first: int, last: int) -> bool:
-    """Whether each edge is walked once each way, by a sum of hashes that change sign with it."""
-    total = np.int64(0)
-    for f in range(first, last):
-        a = np.int64(face_points[offsets[f + 1] - 1])
-        for i in range(offsets[f], offsets[f + 1]):
-            b = np.int64(face_points[i])
-            mixed = (min(a, b) * 0x2545F4914F6CDD1D + max(a, b)) * 0x5851F42D4C957F2D
-            mixed ^= mixed >> 29
-            total += mixed if a < b else -mixed
-            a = b
-    return total == 0
-
-
-@njit(cache=True)
-def _make_agree(offsets: Ints, face_points: Ints, first: int, last: int) -> None:
-    """Spread the first face's sense across shared edges, which holds for concave cells too."""
-    queue = np.arange(first, last)
-    n_reached = 1
-    for head in range(last - first):
-        f = queue[head]
-        for k in range(n_reached, last - first):
-            g, sense = queue[k], 0
-            a = face_points[offsets[f + 1] - 1]
-            for i in range(offsets[f], offsets[f + 1]):
-                b, c = face_points[i], face_points[offsets[g + 1] - 1]
-                for j in range(offsets[g], offsets[g + 1]):
-                    d = face_points[j]
-                    sense += int(a == c and b == d) - int(a == d and b == c)
-                    c = d
-                a = b
-            if sense > 0:
-                _reverse(offsets, face_points, g)
-            if sense != 0:
-                queue[k], queue[n_reached] = queue[n_reached], g
-                n_reached += 1
-
-
-@njit(cache=True, inline="always")
-def _volume(points: Floats, offsets: Ints, face_points: Ints, first: int, last: int) -> float:
-    """Six times the volume. Fans about each face's mean point keep thin, warped cells' sign."""
-    o, total = face_points[offsets[first]], 0.0
-    for f in range(first, last):
-        p = face_points[offsets[f + 1] - 1]
-        ax, ay, az = (
-            points[p, 0] - points[o, 0],
-            points[p, 1] - points[o, 1],
-            points[p, 2] - points[o, 2],
-        )
-        mx = my = mz = nx = ny = nz = 0.0
-        for i in range(offsets[f], offsets[f + 1]):
-            p = face_points[i]
-            bx, by, bz = (
-                points[p, 0] - points[o, 0],
-                points[p, 1] - points[o, 1],
-                points[p, 2] - points[o, 2],
-            )
-            nx, ny, nz = nx + ay * bz - az * by, ny + az * bx - ax * bz, nz + ax * by - ay * bx
-            mx, my, mz = mx + bx, my + by, mz + bz
-            ax, ay, az = bx, by, bz
-        total += (mx * nx + my * ny + mz * nz) / (offsets[f + 1] - offsets[f])
-    return total
-
-
-@njit(cache=True)
-def _reverse(offsets: Ints, face_points: Ints, f: int) -> None:
-    i, j = offsets[f], offsets[f + 1] - 1
-    while i < j:
-        face_points[i], face_points[j] = face_points[j], face_points[i]
-        i, j = i + 1, j - 1

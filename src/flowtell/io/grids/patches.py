@@ -38,8 +38,8 @@ def match_faces(mesh: Mesh, blocks: Sequence[Block], place: Callable[[Floats], F
         cells = np.flatnonzero(DIMENSIONS[block.cells.shapes] == block.dimension)
         offsets, corners = corners_of(block.cells, cells)
         middles = list_means(offsets, np.arange(len(corners)), place(block.cells.points[corners]))
-        distances, nearest = tree.query(middles)
-        found = distances < reach[nearest]
+        distances, nearest = tree.query(np.nan_to_num(middles), distance_upper_bound=reach.max())
+        found = distances < reach.take(nearest, mode="clip")
         faces, first = np.unique(nearest[found], return_index=True)
         reach[faces] = 0.0
         matches.append((cells[found][first], mesh.boundary[faces]))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from numba import njit
 
 from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.flow.mesh import Mesh
@@ -53,9 +54,24 @@ def list_means(offsets: Ints, items: Ints, values: Floats) -> Floats:
 
 def reversed_lists(offsets: Ints, items: Ints, chosen: Bools) -> Ints:
     """The items, with each of the chosen lists back to front."""
-    sizes, places = np.diff(offsets), np.arange(len(items), dtype=offsets.dtype)
-    mirrored = np.repeat(offsets[1:] - 1, sizes) - (places - np.repeat(offsets[:-1], sizes))
-    return items[np.where(np.repeat(chosen, sizes), mirrored, places)]
+    items = items.copy()
+    _reverse_lists(offsets, items, np.flatnonzero(chosen))
+    return items
+
+
+@njit(cache=True)
+def _reverse_lists(offsets: Ints, items: Ints, rows: Ints) -> None:
+    for row in rows:
+        reverse_list(offsets, items, row)
+
+
+@njit(cache=True)
+def reverse_list(offsets: Ints, items: Ints, row: int) -> None:
+    """Turn one of the lists back to front, in place."""
+    i, j = offsets[row], offsets[row + 1] - 1
+    while i < j:
+        items[i], items[j] = items[j], items[i]
+        i, j = i + 1, j - 1
 
 
 def only_faces(mesh: Mesh, kept: Bools) -> Mesh:

@@ -12,9 +12,10 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Physics
 from flowtell.io.grids.blocks import Block, Loader
-from flowtell.io.grids.cells import DIMENSIONS, polygons_of, solid_mesh
+from flowtell.io.grids.cells import DIMENSIONS
+from flowtell.io.grids.faces import polygons_of, solid_mesh
 from flowtell.io.grids.patches import match_faces, named_patches
-from flowtell.io.grids.planar import Flattened, flatten, sheet_axes
+from flowtell.io.grids.planar import Flattened, check_points, flatten, sheet_axes
 from flowtell.io.grids.stitching import list_means, stitch
 from flowtell.io.solution import Array, Solution, Statements
 
@@ -29,6 +30,7 @@ class Grid:
         cells = volume.cells
         self._cells = np.flatnonzero(DIMENSIONS[cells.shapes] == volume.dimension)
         self._is_sheet = volume.dimension == 2
+        check_points(cells.points)
         if self._is_sheet:
             axes = sheet_axes(cells.points)
             mesh = Mesh.from_polygons(cells.points @ axes.T, *polygons_of(cells, self._cells))

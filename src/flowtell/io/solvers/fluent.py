@@ -23,6 +23,7 @@ from flowtell.io.grids.stitching import (
     check_faces,
     only_faces,
     reversed_lists,
+    take_lists,
     without_spare_points,
 )
 from flowtell.io.hdf5 import opened
@@ -185,12 +186,15 @@ def _gathered(group: h5py.Group, size: int, elsewhere: float | np.int32) -> np.n
 
 def _fluid_mesh(mesh: Mesh, is_fluid: Bools) -> tuple[Mesh, Ints]:
     """The fluid's cells, with faces that point out of their owner, and each one's former index."""
-    if mesh.volumes.sum() < 0.0:
+    some = np.flatnonzero((mesh.owner == 0) | (mesh.neighbour == 0))
+    sides = (np.minimum(side[some], 1) for side in (mesh.owner, mesh.neighbour))
+    if (
+        Mesh(mesh.points, *take_lists(mesh.face_offsets, mesh.face_points, some), *sides).volumes[0]
+        < 0
+    ):
+        everyone = np.ones(len(mesh.owner), bool)
         mesh = replace(
-            mesh,
-            face_points=reversed_lists(
-                mesh.face_offsets, mesh.face_points, np.ones(len(mesh.owner), bool)
-            ),
+            mesh, face_points=reversed_lists(mesh.face_offsets, mesh.face_points, everyone)
         )
     if is_fluid.all():
         return mesh, np.arange(len(mesh.owner))

@@ -16,6 +16,7 @@ from flowtell.io.grids.blocks import Block
 from flowtell.io.grids.cells import POLYGON, Cells, joined_cells, like_cells
 from flowtell.io.grids.stitching import take_lists
 from flowtell.io.hdf5 import opened
+from flowtell.io.solvers.columns import points_of
 
 _KINDS: dict[str, BoundaryKind] = {
     "Wall": "wall",
@@ -26,6 +27,7 @@ _KINDS: dict[str, BoundaryKind] = {
 }
 # By CGNS's types of lines, triangles and quadrilaterals: the number of points, and VTK's type.
 _ELEMENTS = {3: (2, 3), 4: (3, 21), 5: (3, 5), 6: (6, 22), 7: (4, 9), 8: (8, 23), 9: (9, 28)}
+_COORDINATES = ("CoordinateX", "CoordinateY", "CoordinateZ")
 _MIXED, _NGON = 20, 22
 
 
@@ -91,8 +93,7 @@ def _text(node: h5py.Group) -> str:
 
 def _points(zone: h5py.Group) -> Floats:
     grid = next(_children(zone, "GridCoordinates_t"))
-    columns = [_data(grid[name]).ravel() for axis in "XYZ" if (name := f"Coordinate{axis}") in grid]
-    return np.column_stack(columns + [np.zeros(len(columns[0]))] * (3 - len(columns)))
+    return points_of([_data(grid[name]).ravel() for name in _COORDINATES if name in grid])
 
 
 def _faces(zone: h5py.Group, condition: h5py.Group, points: Floats) -> list[Cells]:

@@ -15,6 +15,7 @@ from flowtell.io.refusals import damaged
 _XML_COUNT = re.compile(rb"""NumberOf(Cells|Points|Polys)\s*=\s*["']\s*(\d+)""")
 _LEGACY_COUNT = re.compile(rb"\n[A-Za-z_]\S{0,80}(?: \d+)? (\d{7,})\s")
 _LEGACY_HEADER = re.compile(rb"\n[ \t]*(?!(?:nan|inf)\b)[a-z_][^\n]*", re.IGNORECASE)
+_CHUNK = 1 << 20
 _IN_NUMBERS = b"0123456789+-.eE \t\r\nnaifNAIF"
 
 
@@ -59,10 +60,22 @@ def _check_xml(file: Path) -> None:
 
 def _check_legacy(file: Path) -> None:
     with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        for count in _LEGACY_COUNT.findall(data):
-            check_claim(file, int(count), len(data))
+        for start in _lines_of_text(data):
+            if count := _LEGACY_COUNT.match(data, start):
+                check_claim(file, int(count[1]), len(data))
         if re.search(rb"(?im)^\s*ASCII\s*$", data[:600]):
             _check_legacy_lists(file, data)
+
+
+def _lines_of_text(data: mmap.mmap) -> list[int]:
+    """The line breaks that a letter and then only text follow, found faster than by a pattern."""
+    text, starts = np.frombuffer(data, np.uint8), []
+    for first in range(0, len(text), _CHUNK):
+        breaks = first + np.flatnonzero(text[first : first + _CHUNK] == ord("\n"))
+        breaks = breaks[text.take(breaks + 1, mode="clip") >= ord("A")]
+        ahead = text.take(breaks[:, None] + np.arange(1, 9), mode="clip")
+        starts += breaks[((ahead >= ord(" ")) & (ahead <= ord("~"))).all(axis=1)].tolist()
+    return starts
 
 
 def _check_legacy_lists(file: Path, data: mmap.mmap) -> None:

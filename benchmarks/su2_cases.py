@@ -1,6 +1,7 @@
 """Small SU2 cases, a kind of physics each: their meshes, their settings, and solving them."""
 
 import subprocess
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,6 +31,13 @@ _LIQUID = _STEADY | {
     "MARKER_OUTLET": "(right, 0)",
     "MARKER_HEATFLUX": "(bottom, 0, top, 0)",
 }
+_HEATED = _LIQUID | {
+    "INC_ENERGY_EQUATION": "YES",
+    "INC_TEMPERATURE_INIT": 300,
+    "CONDUCTIVITY_MODEL": "CONSTANT_PRANDTL",
+    "MARKER_HEATFLUX": "(top, 0)",
+    "MARKER_ISOTHERMAL": "(bottom, 450)",
+}
 _GAS = _STEADY | {
     "SOLVER": "NAVIER_STOKES",
     "CONV_NUM_METHOD_FLOW": "ROE",
@@ -47,15 +55,12 @@ CASES = {
     "compressible": _GAS,
     "compressible, dimensionless": _GAS | {"REF_DIMENSIONALIZATION": "FREESTREAM_VEL_EQ_ONE"},
     "conservative variables": _GAS | {"VOLUME_OUTPUT": "COORDINATES, SOLUTION"},
-    "heat and buoyancy": _LIQUID
+    "heat and variable density": _HEATED
     | {
-        "INC_ENERGY_EQUATION": "YES",
-        "INC_DENSITY_MODEL": "BOUSSINESQ",
-        "INC_TEMPERATURE_INIT": 300,
-        "THERMAL_EXPANSION_COEFF": 0.02,
-        "CONDUCTIVITY_MODEL": "CONSTANT_PRANDTL",
-        "MARKER_HEATFLUX": "(top, 0)",
-        "MARKER_ISOTHERMAL": "(bottom, 400)",
+        "INC_DENSITY_MODEL": "VARIABLE",
+        "FLUID_MODEL": "INC_IDEAL_GAS",
+        "BODY_FORCE": "YES",
+        "BODY_FORCE_VECTOR": "(0, -30, 0)",
     },
     "rotating": _LIQUID
     | {"GRID_MOVEMENT": "ROTATING_FRAME", "ROTATION_RATE": "0 0 3", "MOTION_ORIGIN": "0.5 0.1 0"},
@@ -102,5 +107,5 @@ def _channel(nx, ny, bump_on_top):
     lines.append(f"NMARK= {len(sides)}")
     for name, side in sides.items():
         lines += [f"MARKER_TAG= {name}", f"MARKER_ELEMS= {len(side) - 1}"]
-        lines += [f"3 {a} {b}" for a, b in zip(side[:-1], side[1:], strict=True)]
+        lines += [f"3 {a} {b}" for a, b in pairwise(side)]
     return "\n".join(lines) + "\n"

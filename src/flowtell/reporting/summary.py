@@ -22,6 +22,8 @@ def print_summary(study: StudySettings, cases: Study, results: pd.DataFrame, dat
         f"unconverged, {first['n_left_out']} left out",
         "bold",
     )
+    if study.group and study.protocol.split != "shuffled" and not study.train_on:
+        say(f"Cases that share a value of {study.group} stay on one side of each fold.")
     for sentence in cases.grouping:
         say(sentence)
     if study.note:

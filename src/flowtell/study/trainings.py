@@ -102,7 +102,7 @@ def train(
         [training.seed for training in trainings],
         validation_share,
     )
-    parts = {}
+    parts: dict[str, dict[str, Any]] = {}
     for training, predictor in zip(trainings, predictors, strict=True):
         meta: dict[str, Any] = {
             "split": training.split,

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 import pyvista
@@ -54,9 +55,31 @@ def ensight(folder):
     case.write_text(case.read_text().replace("flow.velocity", "flow.velocity*") + times)
 
 
+def vtkhdf(folder):
+    grid = writers.grid(FLOW)
+    with h5py.File(folder / "a.vtkhdf", "w") as file:
+        root = file.create_group("VTKHDF")
+        root.attrs.update(Version=[2, 0], Type=np.bytes_("UnstructuredGrid"))
+        root.update(Points=grid.points, Types=grid.celltypes, Connectivity=grid.cell_connectivity)
+        root.update(Offsets=3 * np.arange(grid.n_cells + 1), NumberOfCells=[grid.n_cells])
+        root.update(NumberOfPoints=[grid.n_points], NumberOfConnectivityIds=[3 * grid.n_cells])
+        root["CellData/U"] = np.concatenate([time * grid["U"] for time in TIMES])
+        root["Steps/Values"], root["Steps/NumberOfParts"] = TIMES, [1] * 3
+        root["Steps/CellDataOffsets/U"] = grid.n_cells * np.arange(3)
+        for name in ("Part", "Point", "Cell", "ConnectivityId"):
+            root[f"Steps/{name}Offsets"] = [0] * 3
+        root["Steps"].attrs["NSteps"] = 3
+
+
 @pytest.mark.parametrize(
     "write",
-    [pvd, series_file, ensight, lambda folder: writers.cgns(folder / "a.cgns", FLOW, TIMES)],
+    [
+        pvd,
+        series_file,
+        ensight,
+        vtkhdf,
+        lambda folder: writers.cgns(folder / "a.cgns", FLOW, TIMES),
+    ],
 )
 def test_a_series_has_each_time_on_one_mesh(tmp_path, write):
     write(tmp_path)

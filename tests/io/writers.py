@@ -280,19 +280,20 @@ def ensight(path, flow, binary=True):
     return path
 
 
+def node(parent, name, label, data=None):
+    group = parent.create_group(name, track_order=True)
+    data = np.frombuffer(data.encode(), np.int8) if isinstance(data, str) else data
+    kind = "MT" if data is None else {"b": "C1", "i": "I4", "d": "R8"}[data.dtype.char]
+    for key, text, size in (("name", name, 33), ("label", label, 33), ("type", kind, 3)):
+        group.attrs[key] = np.array(text, f"S{size}")
+    group.attrs["flags"] = np.int32([1])
+    if data is not None:
+        group[" data"] = data
+    return group
+
+
 def cgns(path, flow, times=()):
     """CGNS in HDF5, under the names of the PLAID data sets. The fields grow with any times."""
-
-    def node(parent, name, label, data=None):
-        group = parent.create_group(name, track_order=True)
-        data = np.frombuffer(data.encode(), np.int8) if isinstance(data, str) else data
-        kind = "MT" if data is None else {"b": "C1", "i": "I4", "d": "R8"}[data.dtype.char]
-        for key, text, size in (("name", name, 33), ("label", label, 33), ("type", kind, 3)):
-            group.attrs[key] = np.array(text, f"S{size}")
-        group.attrs["flags"] = np.int32([1])
-        if data is not None:
-            group[" data"] = data
-        return group
 
     def section(name, corners, first):
         shape = {2: 3, 3: 5, 4: 7, 8: 17}[corners.shape[1]]

@@ -63,6 +63,11 @@ def stem_of(file: Path) -> str:
     return file.name[: len(file.name) - len(suffix_of(file))]
 
 
+def preference(path: Path) -> int:
+    """Where a solution is written in several formats, the least is read."""
+    return list(FORMATS).index(suffix_of(path)) if suffix_of(path) in FORMATS else -1
+
+
 def format_of(file: Path) -> str | None:
     """The name of the file's format, if it is read. Some suffixes serve many formats."""
     suffix = suffix_of(file)

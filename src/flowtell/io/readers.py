@@ -49,12 +49,13 @@ def read_solution(found: Found, time: Time = None, region: str | None = None) ->
             group, "the zones of one flow or separate cases, as their meshes differ"
         )
     unsteady = next((u for u in (solution.stated.unsteady, group.unsteady) if u is not None), None)
+    is_series = unsteady is not False
     if found.path.parent.name in ("VTK", "EnSight"):
         # OpenFOAM exports its initial conditions too, and counts iterations in whole numbers.
         times = [step for step in times if step]
-        unsteady = any(step % 1 for step in times) if unsteady is None else unsteady
+        is_series = any(step % 1 for step in times) if unsteady is None else unsteady
     solution = replace(solution, stated=replace(solution.stated, unsteady=unsteady))
-    if len(times) < 2 or (unsteady is False and time != "mean"):
+    if len(times) < 2 or not (is_series or time == "mean"):
         return solution
     if time in (None, "mean") and not run.has_mesh_of(times[-2]):
         return replace(solution, stated=replace(solution.stated, unsteady=True))
@@ -70,7 +71,7 @@ def read_dataset(data: Any) -> Solution:
     copy = data.NewInstance()
     copy.DeepCopy(data)
     volume, sides = split_blocks(blocks_of(copy, Path("the mesh")))
-    return Grid(volume, sides).solution(volume, sides)
+    return su2_physics.by_arrays(Grid(volume, sides).solution(volume, sides))
 
 
 class _GridRun:

@@ -70,4 +70,6 @@ def test_a_table_gives_way_to_a_mesh(tmp_path):
     assert list(find_cases("*", tmp_path)) == ["probes"]
     solution = writers.vtk_file(tmp_path / "a.vtu", meshes.smooth_flow(meshes.triangles(2)))
     assert locate(tmp_path).path == solution
+    (tmp_path / "plots").mkdir()
+    write(tmp_path / "plots/plane.csv")
     assert list(find_cases("*", tmp_path)) == ["a"]

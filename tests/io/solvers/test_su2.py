@@ -137,6 +137,20 @@ def test_steps_are_a_series(name, steps):
         np.testing.assert_allclose(velocity, 5.0 * cells["Velocity"][:, :2], atol=1e-4)
 
 
+def test_steps_that_an_earlier_longer_run_left_are_refused(tmp_path):
+    with pytest.raises(InputError, match="ends before vol_solution_00003"):
+        read(copied(tmp_path, "unsteady", ("TIME_ITER= 4", "TIME_ITER= 3")))
+
+
+def test_zones_in_two_formats_are_read_once(tmp_path):
+    folder = copied(tmp_path, "two-zones")
+    pyvista.MultiBlock([pyvista.read(f) for f in sorted(folder.glob("*.vtu"))]).save(
+        folder / "flow.vtm"
+    )
+    assert locate(folder).group.steps == {None: [folder / "flow.vtm"]}
+    assert read(folder).mesh.n_cells == 672
+
+
 def test_conservative_variables_give_the_gas_of_the_settings(tmp_path):
     grid = pyvista.ImageData(dimensions=(4, 4, 1)).cast_to_unstructured_grid()
     x = grid.cell_centers().points

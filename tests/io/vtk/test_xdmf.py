@@ -9,6 +9,8 @@ from flowtell.base.errors import InputError
 from flowtell.io.discovery import find_cases, locate, source_files
 from flowtell.io.readers import read_solution
 from flowtell.io.reading import read
+from tests import meshes
+from tests.io import writers
 
 DOLFINX = Path(__file__).parents[1] / "solved/dolfinx"
 
@@ -36,6 +38,15 @@ def test_dolfinx(name, sizes):
     assert len(find_cases(folder)) == 1
 
 
+@pytest.mark.parametrize("form", ["XML", "Binary"])
+def test_numbers_in_the_document_or_in_raw_files(tmp_path, monkeypatch, form):
+    monkeypatch.chdir(tmp_path)
+    truth = meshes.smooth_flow(meshes.triangles(3))
+    writers.xdmf(Path("flow.xdmf"), truth, data_format=form)
+    monkeypatch.chdir(tmp_path.parent)
+    writers.assert_same(read(tmp_path, nu=truth.nu), truth)
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
@@ -48,7 +59,7 @@ def test_dolfinx(name, sizes):
     ],
 )
 def test_a_broken_reference_is_refused_and_kills_nothing(tmp_path, old, new):
-    file = shutil.copytree(DOLFINX / "steady", tmp_path / "a b é") / "out.xdmf"
+    file = shutil.copytree(DOLFINX / "steady", tmp_path / "a b é 12:30") / "out.xdmf"
     read(file, nu=1, rho=1)
     file.write_text(re.sub(old, new, file.read_text()))
     with pytest.raises(InputError, match="damaged"):

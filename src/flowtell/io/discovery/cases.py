@@ -13,10 +13,9 @@ from flowtell.io.discovery.groups import group_of
 from flowtell.io.discovery.solutions import (
     NOT_THE_VOLUME,
     candidates,
-    preference,
     without_companions,
 )
-from flowtell.io.formats import OPENFOAM_MARKERS, TABLE, format_of, stem_of, suffix_of
+from flowtell.io.formats import OPENFOAM_MARKERS, TABLE, format_of, preference, stem_of, suffix_of
 from flowtell.io.limits import MAX_CASES
 from flowtell.io.openfoam import layout
 
@@ -37,10 +36,9 @@ def find_cases(pattern: str | Path, root: str | Path = ".") -> dict[str, Path]:
     too_many = InputError(f"{pattern} matches over {MAX_CASES:,} cases, the limit. Narrow it.")
     if len(matches) > _MOST_MATCHES:
         raise too_many
-    paths = without_companions([match for match in matches if _is_case(match)])
-    # Beside other solutions a table is a probe's, and a Fluent case without data is only set up.
-    paths = [p for p in paths if suffix_of(p) != ".cas.h5" or "-Setup-Output" not in p.name]
-    paths = [path for path in paths if format_of(path) != TABLE] or paths
+    kinds = {match: kind for match in matches if (kind := _kind_of_case(match))}
+    # Beside other solutions, a table is a probe's or a plot's.
+    paths = without_companions([path for path in kinds if kinds[path] != TABLE] or list(kinds))
     if len(paths) > MAX_CASES:
         raise too_many
     if not paths:
@@ -83,8 +81,12 @@ def _without_by_products(files: list[Path]) -> list[Path]:
     volumes = [file for file in files if file.is_dir() or not NOT_THE_VOLUME.search(file.name)]
     if len(volumes) == 1:
         return volumes
-    group = group_of(volumes) if volumes and _are_one_run(volumes) else None
-    if group is None or not (files[0].parent.name == "VTK" or len(group.steps) < len(volumes)):
+    group = None
+    with suppress(InputError, OSError):
+        group = group_of(volumes) if volumes else None
+    if not (group and group.is_certain):
+        return files
+    if not (files[0].parent.name == "VTK" or len(group.steps) < len(volumes)):
         return files
     if candidates(files[0].parent) == volumes:
         return [files[0].parent]
@@ -94,12 +96,14 @@ def _without_by_products(files: list[Path]) -> list[Path]:
 
 def _are_one_run(files: list[Path]) -> bool:
     with suppress(InputError, OSError):
-        group = group_of(files) if files else None
-        return not files or (group is not None and group.is_certain)
-    return False
+        return len(files) < 2 or bool((group := group_of(files)) and group.is_certain)
+    return True  # One run's, and broken: it is refused when it is read.
 
 
-def _is_case(path: Path) -> bool:
+def _kind_of_case(path: Path) -> str | None:
+    if suffix_of(path) in OPENFOAM_MARKERS or (path.is_dir() and layout.is_case(path)):
+        return "OpenFOAM"
     if path.is_dir():
-        return layout.is_case(path) or bool(candidates(path))
-    return bool(format_of(path)) or suffix_of(path) in OPENFOAM_MARKERS
+        return next((_kind_of_case(inside) for inside in candidates(path)), None)
+    # Workbench's case as it was set up has no data.
+    return None if path.name.endswith("-Setup-Output.cas.h5") else format_of(path)

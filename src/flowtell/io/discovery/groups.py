@@ -8,7 +8,7 @@ from pathlib import Path
 from flowtell.io.formats import array_names, files_ending, fluent_case, stem_of, suffix_of
 from flowtell.io.solvers import su2
 
-_NUMBERED = re.compile(r"(.*?)[-_.]?(\d+)")
+_NUMBERED = re.compile(r"(.*?)(\d+(?:\.\d+)?)")
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class Group:
 
 def group_of(files: list[Path]) -> Group | None:
     """The files as one solution; None if they cannot be one. No numbers are read."""
-    if len({(file.parent, suffix_of(file)) for file in files}) > 1:
+    if any(file.is_dir() for file in files) or len({file.parent for file in files}) > 1:
         return None
-    if files[0].is_dir():
-        return Group({None: files}) if len(files) == 1 else None
     if steps := su2.steps_of(files):
         return Group(steps)
+    if len({suffix_of(file) for file in files}) > 1:
+        return None
     by_name: dict[str, dict[float | None, Path]] = defaultdict(dict)
     for file in files:
         match = _NUMBERED.fullmatch(stem_of(file))

@@ -9,7 +9,6 @@ from flowtell.base.errors import InputError, listed
 from flowtell.io.discovery.foreign import foreign_among, unreadable
 from flowtell.io.discovery.groups import Group, group_of, series_indexes
 from flowtell.io.formats import (
-    FORMATS,
     OPENFOAM_MARKERS,
     TABLE,
     companions,
@@ -17,6 +16,7 @@ from flowtell.io.formats import (
     fluent_case,
     format_of,
     patch_files,
+    preference,
     stem_of,
     suffix_of,
 )
@@ -126,11 +126,6 @@ def without_companions(paths: list[Path]) -> list[Path]:
                 pieces.update(companions(path))
     taken = pieces | {piece.parent for piece in pieces} - {path.parent for path in paths}
     return [path for path in paths if path not in taken]
-
-
-def preference(path: Path) -> int:
-    """Where a solution is written in several formats, the least is read."""
-    return list(FORMATS).index(suffix_of(path)) if suffix_of(path) in FORMATS else -1
 
 
 def _in_best_format(paths: list[Path]) -> list[Path]:

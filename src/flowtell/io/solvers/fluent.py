@@ -124,10 +124,11 @@ class FluentRun:
 
 
 def is_autosaved(data: Path, number: float | None) -> bool:
-    """Whether the number in a data file's name is its time step or its last iteration."""
+    """Whether the number in a data file's name is its time step, time or last iteration."""
     with opened(data) as file:
         iterations = file.get("results/residuals/phase-1/continuity/iterations", [])
-        return number in (Settings.of(file, "Data").number("time-step"), *iterations[-1:])
+        own = [*map(Settings.of(file, "Data").number, ("time-step", "flow-time")), *iterations[-1:]]
+    return any(each is not None and round(float(each), 6) == number for each in own)
 
 
 def _checksum(file: h5py.File) -> list[int]:

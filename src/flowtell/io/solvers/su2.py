@@ -1,12 +1,13 @@
 """What SU2's .cfg file says of the solution beside it, which holds none of its own settings."""
 
+import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowtell.base.errors import InputError
-from flowtell.io.formats import files_ending
+from flowtell.base.errors import InputError, listed
+from flowtell.io.formats import files_ending, preference
 
 _LARGEST = 1_000_000  # bytes; the template with all its comments has a tenth of that.
 
@@ -95,13 +96,21 @@ def settings_files(file: Path) -> list[Path]:
 
 
 def steps_of(files: list[Path]) -> dict[float | None, list[Path]] | None:
-    """The zones of each step, if one run wrote all the files."""
+    """The zones of each step, in the best format, if one run wrote all the files."""
+    best = min(files, key=preference).suffix
     for config in configs_of(files[-1]):
         steps: dict[float | None, list[Path]] = defaultdict(list)
         for file in files:
             if not (match := config.match(file.absolute())):
                 return None
-            steps[float(match["step"]) if match["step"] else None].append(file)
+            if file.suffix == best:
+                steps[float(match["step"]) if match["step"] else None].append(file)
+        last = config.number("TIME_ITER", math.inf) if config.is_on("TIME_DOMAIN") else math.inf
+        if beyond := [zones[0].name for step, zones in steps.items() if (step or 0) >= last]:
+            raise InputError(
+                f"{config.file.name} ends before {listed(beyond, most=3)}. Move them away if an "
+                "earlier run left them, or else restore the TIME_ITER that it was solved with."
+            )
         # A steady run numbers its earlier iterations, and not its last.
         if None in steps and not config.is_on("TIME_DOMAIN"):
             steps = {None: steps[None]}

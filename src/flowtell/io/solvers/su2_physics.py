@@ -37,7 +37,7 @@ def with_settings(solution: Solution, file: Path) -> Solution:
     """The solution with what its .cfg file declares, or without one what SU2's arrays betray."""
     configs = configs_of(file)
     if not configs:
-        return _by_arrays(solution) if "Pressure_Coefficient" in solution.arrays else solution
+        return by_arrays(solution)
     fluids = [[z for z in config.zones if _is_fluid(z)] or [config] for config in configs]
     readings = [_statements(zones, solution) for zones in fluids]
     if any(reading != readings[0] for reading in readings):
@@ -272,13 +272,18 @@ def _check_fluid(config: Config, solution: Solution, scales: Scales) -> None:
             )
 
 
-def _by_arrays(solution: Solution) -> Solution:
-    """A temperature near one is dimensionless, and the grid's velocity shows a turning frame."""
+def by_arrays(solution: Solution) -> Solution:
+    """What SU2's own arrays betray: that they have no units, and that the frame turns."""
     arrays, stated = solution.arrays, solution.stated
+    if not {"Pressure_Coefficient", "Pressure", "Density"} <= arrays.keys():
+        return solution
     if "Temperature" in arrays:
         is_scaled = bool(np.median(arrays["Temperature"].load()) < _COLDEST)
     else:
-        is_scaled = "Density" in arrays and (arrays["Density"].load() == 1.0).all()
+        pressure, coefficient = (arrays[key].load() for key in ("Pressure", "Pressure_Coefficient"))
+        is_scaled = (arrays["Density"].load() == 1.0).all() and np.allclose(
+            2 * pressure, coefficient
+        )
     stated = replace(stated, scales=Scales() if is_scaled else None)
     if names := [name for name in arrays if name.startswith("Grid_Velocity")]:
         velocity = np.column_stack([arrays[name].load() for name in names])

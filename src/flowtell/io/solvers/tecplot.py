@@ -84,7 +84,8 @@ def _outline(file: Path) -> tuple[list[str], list[_Zone]]:
             if record[1].upper() == b"ZONE":
                 numbers = _NUMBERS.search(data, record.end(), stop)
                 start = numbers.start() if numbers else stop
-                pairs = _ENTRY.findall(data[record.end() : start].decode("latin-1"))
+                header = data[record.end() : start].decode("latin-1")
+                pairs = _ENTRY.findall(re.sub(r'(?i)AUXDATA\s+\S+\s*=\s*"[^"]*"', "", header))
                 entries = {
                     _SYNONYMS.get(key.upper(), key.upper()): value.strip('"')
                     if key.upper() == "T"

@@ -53,13 +53,14 @@ def _check_items(file: Path, root: etree._Element) -> None:
         if form == "XML":
             check_claim(file, size, len(text.split()))
             continue
-        name, colon, dataset = text.partition(":")
-        heavy = file.absolute().parent / name
-        item.text = f"{heavy}{colon}{dataset}"
         if form == "BINARY":
+            item.text = str(heavy := file.absolute().parent / text)
             check_claim(file, size, heavy.stat().st_size // int(item.get("Precision", "4")))
-        else:
-            wanted[heavy].add((dataset, size))
+            continue
+        name, _, dataset = text.removeprefix("FILE:").rpartition(":")
+        heavy = file.absolute().parent / name
+        item.text = f"FILE:{heavy}:{dataset}"  # Without the prefix, a colon in the path ends it.
+        wanted[heavy].add((dataset, size))
     for heavy, datasets in wanted.items():
         with opened(heavy) as numbers:
             for dataset, size in datasets:

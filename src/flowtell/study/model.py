@@ -170,7 +170,7 @@ def load_model(path: str | Path, trusted: Collection[str] = ()) -> Model:
     try:
         stored = storage.rebuilt(StoredModel, migrated(plain))
         require_trusted((plugin.type for plugin in stored.extractor.plugins), trusted)
-        predictor = Predictor.from_state(*stored.predictor, trusted)
+        predictor = Predictor.from_state(*stored.predictor, trusted=trusted)
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
     except (KeyError, TypeError, ValueError, IndexError) as error:

@@ -27,7 +27,7 @@ def airfoil(name="0012"):
 
 def airfoil_labels(count):
     """The reference and the first other bundled airfoils."""
-    labels = pd.read_csv(DEMO / "airnaca" / "labels.csv", dtype=str, index_col="case")
+    labels = pd.read_csv(DEMO / "airnaca" / "labels.csv", dtype=str).set_index("case")
     return labels.loc[["0012", *labels.index.drop("0012")[: count - 1]]]
 
 

@@ -40,8 +40,8 @@ def counted(value, log):
     return {"value": value}
 
 
-def run_program(path):
+def run_program(path, preexec_fn=None):
     """Start a long program, such as a solver, say so, and wait for it."""
-    program = subprocess.Popen(["sleep", "120"])
+    program = subprocess.Popen(["sleep", "120"], preexec_fn=preexec_fn)
     path.touch()
     program.wait()

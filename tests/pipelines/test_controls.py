@@ -12,7 +12,7 @@ from tests.projects import DEMO, change, make_project, reported, run
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     project = make_project(tmp_path_factory.mktemp("controls"), count=1)
-    labels = pd.read_csv(DEMO / "airdef/labels.csv", dtype=str, index_col="case")
+    labels = pd.read_csv(DEMO / "airdef/labels.csv", dtype=str).set_index("case")
     known = labels["upper"].dropna()
     labels["shuffled"] = known.sample(frac=1, random_state=0).set_axis(known.index)
     labels.to_csv(project / "labels.csv")

@@ -9,6 +9,7 @@ import time
 from functools import partial
 
 import pandas as pd
+import psutil
 import pytest
 
 from flowtell.execution.executor import ExecutionSettings, run_all
@@ -17,13 +18,18 @@ from tests.projects import ROOT, make_project, reported, run, stamps, start
 
 distributed = pytest.importorskip("distributed")
 STUDY = {"count": 20, "experiments": ["auto"]}
+LOCAL = """
+import sys
+from functools import partial
+from pathlib import Path
+from flowtell.execution.executor import ExecutionSettings, run_all
+from flowtell.execution.processes import tie_to_parent
+from tests import work
 
-
-@pytest.fixture(scope="module")
-def on_one_machine(tmp_path_factory):
-    project = make_project(tmp_path_factory.mktemp("alone"), **STUDY)
-    run(project)
-    return reported(project, "predictions.csv")
+folder, settings = Path(sys.argv[1]), ExecutionSettings(dask="local", workers=1)
+run_all({"a": partial(work.write_threads, folder / "threads")}, settings, "")
+run_all({"b": partial(work.run_program, folder / "started", tie_to_parent)}, settings, "")
+"""
 
 
 @pytest.fixture
@@ -65,7 +71,7 @@ def test_work_waits_for_the_first_worker_and_runs_there(cluster, tmp_path, caplo
     assert {int((tmp_path / name).read_text().split()[0]) for name in pieces} == {workers[0].pid}
 
 
-def test_a_worker_killed_mid_run_changes_no_result(on_one_machine, cluster, tmp_path):
+def test_a_worker_killed_mid_run_changes_no_result(cluster, tmp_path):
     (client, add_worker), project = cluster, make_project(tmp_path / "project", **STUDY)
     workers = [add_worker(), add_worker()]
     process = start(project, "--params", f"execution.dask={client.scheduler.address}")
@@ -75,15 +81,20 @@ def test_a_worker_killed_mid_run_changes_no_result(on_one_machine, cluster, tmp_
     os.kill(workers[0].pid, signal.SIGKILL)
     output = process.communicate()[0]
     assert process.returncode == 0, output
+    run(alone := make_project(tmp_path / "alone", **STUDY))
     pd.testing.assert_frame_equal(
-        reported(project, "predictions.csv"), on_one_machine, check_exact=True
+        reported(project, "predictions.csv"), reported(alone, "predictions.csv"), check_exact=True
     )
 
 
-def test_a_local_cluster_changes_no_result(on_one_machine, tmp_path):
-    process = start(make_project(tmp_path, **STUDY), "--params", "execution.dask=local")
-    output = process.communicate()[0]
-    assert process.returncode == 0, output
-    pd.testing.assert_frame_equal(
-        reported(tmp_path, "predictions.csv"), on_one_machine, check_exact=True
+def test_a_local_cluster_does_the_work_and_ends_with_a_killed_run(tmp_path):
+    process = psutil.Popen(
+        [sys.executable, "-c", LOCAL, tmp_path], cwd=ROOT, stderr=subprocess.PIPE
     )
+    while process.poll() is None and not (tmp_path / "started").exists():
+        time.sleep(0.02)
+    assert process.poll() is None, process.communicate()[1]
+    assert (tmp_path / "threads").read_text() == "1"
+    process.kill()
+    # The pipe stays open for as long as a worker or its program lives.
+    process.communicate(timeout=60)

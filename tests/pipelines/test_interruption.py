@@ -30,10 +30,14 @@ def outcome(project):
 
 
 @pytest.fixture(scope="module")
-def undisturbed(tmp_path_factory):
-    project = make_project(tmp_path_factory.mktemp("calm"), **STUDY)
-    run(project)
-    return outcome(project)
+def finished(tmp_path_factory):
+    run(project := make_project(tmp_path_factory.mktemp("calm"), **STUDY))
+    return project
+
+
+@pytest.fixture(scope="module")
+def undisturbed(finished):
+    return outcome(finished)
 
 
 def written(project):
@@ -59,22 +63,17 @@ def test_killing_a_run_at_twenty_random_points(undisturbed, tmp_path):
     assert outcome(project) == undisturbed
 
 
-def test_ctrl_c(undisturbed, tmp_path):
-    project = make_project(tmp_path, **STUDY)
-    cut_short, output = interrupt(project, 8, signal.SIGINT)
-    assert cut_short
-    assert "Traceback" not in output
-    run(project)
-    assert outcome(project) == undisturbed
-
-
-def test_running_out_of_room(undisturbed, tmp_path):
+def test_running_out_of_room_and_then_ctrl_c(undisturbed, tmp_path):
     project = make_project(tmp_path, **STUDY)
     limit = (100_000, resource.RLIM_INFINITY)
     process = start(project, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
     output = process.communicate()[0]
     assert process.returncode == 1
     assert re.search(r"data/\S+ could not be written \(File too large\)", output)
+    assert "Traceback" not in output
+
+    cut_short, output = interrupt(project, 8, signal.SIGINT)
+    assert cut_short
     assert "Traceback" not in output
     run(project)
     assert outcome(project) == undisturbed
@@ -89,14 +88,13 @@ def test_two_runs_at_once(undisturbed, tmp_path):
     assert outcome(project) == undisturbed
 
 
-def test_a_run_left_open_in_a_full_database_is_closed(undisturbed, tmp_path):
+def test_a_run_left_open_in_a_full_database_is_closed(undisturbed, finished):
     def change_database(*statements):
         with closing(sqlite3.connect(project / "data/09_tracking/mlflow.db")) as database, database:
             for statement in statements:
                 database.execute(statement)
 
-    project = make_project(tmp_path, **STUDY)
-    run(project)
+    project = finished
     change_database(
         "update runs set status = 'RUNNING' where name = 'auto'",
         "create trigger jam before insert on runs begin select raise(abort, 'disk is full'); end",

@@ -29,7 +29,8 @@ from flowtell.io.options import ReadOptions
 from flowtell.io.reading import read
 from flowtell.simulation import openfoam
 
-_TOLERANCE = 1e-5  # of a field's largest value; VTK keeps single precision
+# VTK keeps single precision.
+_TOLERANCE, _LARGEST = 1e-5, 1e30
 
 
 def attempts(seed, count, folder, without=()):
@@ -134,7 +135,9 @@ def _read_with_vtk(case, time, region):
 
 
 def _agree(ours, theirs):
+    """Whether they differ by no more than a share of the largest value."""
     ours = np.reshape(ours, np.shape(theirs))
+    ours, theirs = (np.clip(values, -_LARGEST, _LARGEST) for values in (ours, theirs))
     return np.abs(ours - theirs).max() <= _TOLERANCE * np.abs(ours).max() + 1e-30
 
 

@@ -122,6 +122,14 @@ def test_a_law_that_is_not_known_is_an_other_force(case):
     assert (flow.nu, flow.physics.other_forces) == (None, ("viscous stress (Papanastasiou)",))
 
 
+def test_a_liquid_from_openfoams_tables_is_read_without_its_viscosity(case):
+    liquid = "thermoType { mixture pureMixture; properties liquid; } mixture { H2O; }"
+    settle(case, "constant/thermophysicalProperties", liquid)
+    for name, dimensions in [("p", PASCAL), ("T", "0 0 0"), ("rho", "1 -3 0")]:
+        foam_field(case / "100" / name, 990 + WATER, dimensions=dimensions)
+    assert read(case).physics.other_forces == ("viscous stress (liquid properties)",)
+
+
 def test_diffusivities(case):
     settle(case, "constant/transportProperties", "nu 1; Pr 0.5; Prt 0.8;")
     functions = (

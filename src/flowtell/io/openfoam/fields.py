@@ -118,7 +118,7 @@ class Snapshot:
             if re.fullmatch(pattern, condition):
                 return kind
         is_open = condition.startswith(("pressure", "fluxCorrected"))
-        if is_open and re.search("inlet|outlet", patch.pieces[0].name, re.IGNORECASE):
+        if condition != "fixedValue" and re.search("(?i)inlet|outlet", patch.pieces[0].name):
             return None  # The flow may run the other way for a while.
         values = self.patch_values(velocity, patch)
         if values is None or values.shape[1:] != (3,):

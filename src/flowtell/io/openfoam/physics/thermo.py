@@ -59,7 +59,7 @@ class Thermo:
 
     @property
     def transport(self) -> str:
-        return self._type.word("transport") or "of a liquid"
+        return self._type.word("transport") or "liquid properties"
 
     def density(self) -> Property:
         return self._property(_DENSITIES, "equationOfState")
@@ -69,7 +69,8 @@ class Thermo:
         return self._property(_VISCOSITIES, "transport")
 
     def _property(self, models: Models, section: str) -> Property:
-        model = self._type.word(section) or ("const" if self._species.get("") else None)
+        is_constant = "mu" in self._thermo.section("mixture", section)
+        model = self._type.word(section) or ("const" if is_constant else None)
         if model not in models:
             return None
         keys, formula = models[model]

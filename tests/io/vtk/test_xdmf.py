@@ -56,11 +56,15 @@ def test_numbers_in_the_document_or_in_raw_files(tmp_path, monkeypatch, form):
         ("(?s)<Geometry.*</Geometry>", ""),
         ("www.w3.org/2001/XInclude", "example/other"),
         ("</Domain>", ""),
+        ("81 2", "7 2"),
+        ("Time Value", "Time Other"),
+        ('"Node"', '"Other"'),
+        ('"Triangle"', '"Triangle_10"'),
     ],
 )
 def test_a_broken_reference_is_refused_and_kills_nothing(tmp_path, old, new):
     file = shutil.copytree(DOLFINX / "steady", tmp_path / "a b é 12:30") / "out.xdmf"
     read(file, nu=1, rho=1)
     file.write_text(re.sub(old, new, file.read_text()))
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match=r"damaged|not read"):
         read(file, nu=1, rho=1)

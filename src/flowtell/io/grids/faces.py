@@ -1,6 +1,6 @@
 """Turning cells that are lists of points into outward faces, each listed once.
 
-Faces are paired as they are listed, which takes a third of the time of `Mesh.from_faces`.
+Faces are paired as they are listed, in a third of the time of listing all for `Mesh.from_faces`.
 """
 
 import numpy as np

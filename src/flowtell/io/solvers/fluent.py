@@ -1,7 +1,8 @@
 """Fluent's common fluids format: a mesh in NAME.cas.h5, and a solution in NAME.dat.h5.
 
 The mesh is faces between cells, as ours is, and the case's settings tell its physics. VTK's reader
-gives neither the boundaries nor the settings, and is several times slower (docs/formats.md).
+gives neither the boundaries nor the settings, takes twice the time and memory, and is silent on a
+data file that is cut short (docs/formats.md).
 """
 
 import zlib

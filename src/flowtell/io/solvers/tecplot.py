@@ -1,6 +1,7 @@
 """Tecplot's ASCII format.
 
-VTK's reader knows neither times nor what zones share, and is slower (docs/formats.md).
+VTK's reader knows neither times nor what zones share, and gives wrong values in silence when a
+file is cut short (docs/formats.md).
 """
 
 import mmap

@@ -93,20 +93,16 @@ class Forces:
             self._add_frame(frame, speed, None)
 
     def _add_zones(self) -> None:
-        def add(zone: Dictionary) -> None:
-            entries = zone.coefficients(zone.word("type") if "type" in zone else None)
-            if "rpm" in entries:
-                speed = entries.required("rpm") * (
-                    1 if "[" in "".join(entries.words("rpm")) else np.pi / 30
-                )
-            else:
-                speed = entries.required("omega")
-            if speed and zone.switch("active", default=True):
-                self._add_frame(entries, speed, self._zone(entries))
-
         for name, zone in self._settings.constant("MRFProperties").sections().items():
-            if zone.get("active") not in (["no"], ["false"], ["off"]):
-                self._attempt(f"rotating zone {name}", partial(add, zone))
+            self._attempt(f"rotating zone {name}", partial(self._add_zone, zone))
+
+    def _add_zone(self, zone: Dictionary) -> None:
+        if not zone.switch("active", default=True):
+            return
+        key = "rpm" if "rpm" in zone else "omega"
+        is_bare_rpm = key == "rpm" and "[" not in "".join(zone.words(key))
+        if speed := zone.required(key) * (np.pi / 30 if is_bare_rpm else 1.0):
+            self._add_frame(zone, speed, self._zone(zone))
 
     def _add_frame(self, entries: Dictionary, speed: float, zone: str | None) -> None:
         omega, origin = _along(_vector(entries, "axis"), speed), _vector(entries, "origin")

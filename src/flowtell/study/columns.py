@@ -164,5 +164,5 @@ def _fits(y: pd.Series, terms: np.ndarray) -> bool:
 
 def _rounding(texts: pd.Series) -> float:
     """Half the last place, whether or not trailing zeros are written."""
-    places = [Decimal(text).normalize().as_tuple().exponent for text in texts]
+    places = [int(Decimal(text).normalize().as_tuple().exponent) for text in texts]
     return 0.5001 * 10.0 ** float(np.median(places))

@@ -17,8 +17,11 @@ _DEEPEST = 4
 
 def conditions_of(cases: list[str], table: Path, **place: Any) -> dict[str, Any]:
     """Each case's row of a table like the labels. `place` is its `case_column` and `sheet`."""
-    read = partial(read_labels, drop_unmatched=True, **place)
-    return _look_up(cases, table, lambda names: read(table, names)[0].to_dict("index"))
+
+    def read(names: set[str]) -> Any:
+        return read_labels(table, names, drop_unmatched=True, **place)[0].to_dict("index")
+
+    return _look_up(cases, table, read)
 
 
 def landmarks_of(cases: list[str], table: Path) -> dict[str, Any]:

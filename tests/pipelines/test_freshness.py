@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import mlflow
 import pytest
@@ -12,6 +13,7 @@ import yaml
 
 import flowtell
 from flowtell import InputError
+from flowtell.execution import user_code
 from flowtell.pipelines import per_case
 from flowtell.project.tracking import tracking_uri
 from tests.projects import airfoil, airfoil_labels, make_project, reported, run, stamps
@@ -48,6 +50,11 @@ def test_a_later_stage_names_the_one_that_has_not_run(tmp_path):
 
 
 def test_a_part_after_changed_settings_or_code_names_the_stage_to_run(project, monkeypatch):
+    marks = "case,landmark,x,y\n" + "".join(
+        f"{name},nose,0,0\n{name},tail,1,0\n" for name in airfoil_labels(COUNT).index
+    )
+    (project / "marks.csv").write_text(marks)
+    refused(project, "preprocessing", wings(landmarks="marks.csv"))
     refused(project, "preprocessing", wings(length=2))
     refused(project, "preprocessing", wings(length=2), from_nodes=["wings.hc.package_model"])
     refused(project, "clustering", wings(features={"clustering": {"n_components": 3}}))
@@ -71,6 +78,19 @@ def test_a_part_after_changed_labels_learns_them_and_reads_no_case(project, part
     assert model.predict(airfoil())["thickness"].item() > 100
     assert reported(project, "predictions.csv")["thickness"].min() > 100
     assert stamps(project, "0[23]_*/wings/*/*.npz") == before
+
+
+def test_a_part_after_a_change_to_the_users_code_is_refused(project, monkeypatch):
+    (src := project / "src").mkdir()
+    (src / "my_ridge.py").write_text("from sklearn.linear_model import Ridge\n")
+    monkeypatch.syspath_prepend(src)
+    monkeypatch.setattr(user_code, "in_use", {})
+    own = {"regions": "expert", "quantities": "hand_crafted", "model": "my_ridge.Ridge"}
+    parameters = {"experiments": {"hc": own}}
+    run(project, parameters, namespaces=["wings.hc"])
+    run(project, parameters, node_names=["wings.hc.package_model"])
+    (src / "my_ridge.py").write_text("from sklearn.linear_model import Lasso as Ridge\n")
+    refused(project, "modeling", parameters, node_names=["wings.hc.package_model"])
 
 
 def test_a_case_replaced_under_the_same_size_and_time_is_read_again(project):
@@ -120,14 +140,13 @@ def test_mlflow_predicts_from_the_command_line(project, tmp_path):
     (answer,) = json.loads(out.read_text())["predictions"]
     expected = flowtell.load_model(model).predict(airfoil())["camber.value"].item()
     assert answer["camber.value"] == pytest.approx(expected)
-    with open(mlflow.pyfunc.get_model_dependencies(str(model))) as requirements:  # noqa: PTH123
-        assert requirements.read().startswith("flowtell")
+    assert Path(mlflow.pyfunc.get_model_dependencies(str(model))).read_text().startswith("flowtell")
 
 
 def test_a_moved_project_leaves_its_old_folder_and_keeps_its_models(project, tmp_path):
     moved = project.rename(tmp_path / "moved é")
     try:
-        run(moved, wings(model={"max_epochs": 2}), pipeline_names=["__default__"])
+        run(moved, wings(model={"max_epochs": 2}))
         assert not project.exists()
         client = mlflow.MlflowClient(tracking_uri(moved / "data/09_tracking"))
         experiment = client.get_experiment_by_name("wings").experiment_id

@@ -38,6 +38,14 @@ def test_a_wrong_setting_is_named(change, message):
         Project.of({"studies": {"s": STUDY | change}}, Path(), "conf")
 
 
+@pytest.mark.parametrize("name", ["figures", "reference_point"])
+def test_an_experiment_cannot_take_the_name_of_another_result(name):
+    with pytest.raises(InputError, match="go by that name"):
+        Project.of(
+            {"studies": {"s": STUDY}, "experiments": {name: {"regions": "free"}}}, Path(), ""
+        )
+
+
 def test_a_study_name_cannot_leave_the_data_folder():
     with pytest.raises(InputError, match="name"):
         Project.of({"studies": {"../s": STUDY}}, Path(), "conf")

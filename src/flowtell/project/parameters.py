@@ -29,7 +29,7 @@ _SHARED = (
 
 
 def _free_name(name: str) -> str:
-    if name in ("baselines", "figures"):
+    if name in ("baselines", "figures") or name.startswith("reference_"):
         raise ValueError("a study's own results go by that name: choose another")
     return name
 

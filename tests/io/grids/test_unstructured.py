@@ -137,7 +137,8 @@ def test_a_wall_and_a_slice_are_read_and_a_line_is_not(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("value", "cause"), [(0.0, "zero or negative volume"), (np.nan, "points are NaN")]
+    ("value", "cause"),
+    [(0.0, "zero or negative volume"), (np.nan, "points are NaN"), (1e99, "absurdly far")],
 )
 def test_bad_points_are_refused(tmp_path, value, cause):
     grid = writers.grid(meshes.smooth_flow(meshes.quadrilaterals(3)))

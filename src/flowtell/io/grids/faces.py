@@ -37,7 +37,7 @@ def _faces_of(cells: Cells, chosen: Ints, *, is_solid: bool) -> tuple[Ints, Ints
     arrays = tuple(np.empty(size, np.int32) for size in sizes)
     count, faceless = _list_faces(
         cells.points,
-        tuple(np.require(array, np.int32, "CW") for array in lists),
+        tuple(np.require(array, np.int32, ["C", "W"]) for array in lists),
         arrays,
         np.empty(n_faces, np.int64),
         is_solid,
@@ -118,7 +118,7 @@ def _list_faces(
         for f in range(first, count if sense < 0 else first):
             marks[f] = -marks[f]
             reverse_list(offsets, face_points, f)
-    return count, faceless
+    return int(count), faceless
 
 
 @njit(cache=True)
@@ -127,7 +127,7 @@ def _edge_hash(a: int, b: int) -> int:
     mixed = (np.int64(min(a, b)) * 0x2545F4914F6CDD1D + max(a, b)) * 0x5851F42D4C957F2D
     mixed = (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
     mixed ^= mixed >> 32
-    return mixed * ((a < b) - (a > b))
+    return int(mixed * ((a < b) - (a > b)))
 
 
 @njit(cache=True)

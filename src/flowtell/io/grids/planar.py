@@ -14,6 +14,7 @@ from flowtell.io.grids.stitching import without_spare_points
 _FLAT = 1e-3  # of a slab's thickness
 _ROUNDING = 1e-5  # of a coordinate, as ASCII files print it
 _ON_AXIS = 0.01  # of the next points' distance from it
+_FARTHEST = 1e30
 _LID = 0.95  # the cosine between a slab's or wedge's normal and its two lids'
 
 
@@ -50,8 +51,8 @@ class Flattened:
 
 def check_points(points: Floats) -> None:
     """Refuse points that are nowhere."""
-    if not np.isfinite(points).all():
-        raise InputError("some points are NaN or infinite. Make the mesh again.")
+    if not max(points.max(), -points.min()) < _FARTHEST:
+        raise InputError("some points are NaN, infinite or absurdly far. Make the mesh again.")
 
 
 def sheet_axes(points: Floats) -> Floats:

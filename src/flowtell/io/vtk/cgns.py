@@ -109,8 +109,8 @@ def _faces(zone: h5py.Group, condition: h5py.Group, points: Floats) -> list[Cell
             return [like_cells(points, 3, np.column_stack([side[:-1], side[1:]]))]
         if side.ndim != 2:
             return []
-        corners = np.stack([side[:-1, :-1], side[1:, :-1], side[1:, 1:], side[:-1, 1:]], axis=-1)
-        return [like_cells(points, 9, corners.reshape(-1, 4))]
+        quads = np.stack([side[:-1, :-1], side[1:, :-1], side[1:, 1:], side[:-1, 1:]], axis=-1)
+        return [like_cells(points, 9, quads.reshape(-1, 4))]
     members: np.ndarray = (
         np.arange(ranges[0].min(), ranges[0].max() + 1) if ranges else np.ravel(lists[:1])
     )
@@ -118,7 +118,7 @@ def _faces(zone: h5py.Group, condition: h5py.Group, points: Floats) -> list[Cell
     faces = []
     for section in _children(zone, "Elements_t"):
         first, last = _data(section["ElementRange"])
-        rows: Ints = members[(members >= first) & (members <= last)] - first
+        rows = members[(members >= first) & (members <= last)] - first
         if (by_points or len(rows)) and (elements := _elements(section)):
             shapes, offsets, corners = elements
             if by_points:

@@ -59,7 +59,7 @@ def features(folder):
     """The feature table of each of the tutorial's experiments, for all the planned cases."""
     files = {name: folder / f"{name}.parquet" for name in EXPERIMENT_NAMES}
     if not all(file.exists() for file in files.values()):
-        cases, settings = plan(), FeatureSettings(morph=False)
+        cases, settings = plan(), FeatureSettings(morph=False, stations=True)
         reference = _prepared(folder / REFERENCE, cases.loc[REFERENCE], None)
         extractors = {n: Extractor.fit(reference, EXPERIMENTS[n], settings, 0) for n in files}
         rows = {name: [] for name in files}

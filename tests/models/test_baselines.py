@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from flowtell.models.baselines import confounded_targets, metadata_answers, most_frequent_answers
+from flowtell.models.baselines import confounded_targets, forest_answers, most_frequent_answers
 from flowtell.models.scores import score
 from flowtell.models.settings import Protocol
 from flowtell.models.targets import Target
@@ -24,5 +24,5 @@ def test_metadata_that_give_a_target_away_are_found():
     innocent = pd.DataFrame({"solver": "simpleFoam", "cells": cells, "model": None}, labels.index)
     guilty = innocent.assign(solver=np.where(labels["side"] == "left", "SU2", "simpleFoam"))
     for metadata, expected in [(innocent, []), (innocent[["solver"]], []), (guilty, ["side"])]:
-        scores = score(metadata_answers(metadata, labels, targets, folds), labels, targets)
+        scores = score(forest_answers(metadata, labels, targets, folds), labels, targets)
         assert confounded_targets(scores, targets) == expected

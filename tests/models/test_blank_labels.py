@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from flowtell.base.errors import InputError
-from flowtell.models.baselines import metadata_answers, most_frequent_answers
+from flowtell.models.baselines import forest_answers, most_frequent_answers
 from flowtell.models.scores import confusion, score
 from flowtell.models.settings import Protocol
 from flowtell.models.validation import check_study, make_folds
@@ -55,7 +55,7 @@ def test_scores_baselines_and_figures_count_labelled_cases_alone():
     for answers in (
         predicted,
         most_frequent_answers(labels, TARGETS, folds),
-        metadata_answers(cells, labels, TARGETS, folds),
+        forest_answers(cells, labels, TARGETS, folds),
     ):
         found = score(answers, labels, TARGETS)
         for target in TARGETS:

@@ -141,6 +141,7 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     features = {
         "fields": fields,
         "morph": geometry.morph_refusal is None,
+        "stations": geometry.stations,
         "regions": _regions(geometry),
     }
 
@@ -290,7 +291,8 @@ def _experiments(features: dict[str, Any], geometry: Geometry, left_out: list[st
             settled(experiment, settings)
             names.append(name)
     if geometry.morph_refusal:
-        left_out.append(f"morphing, so `auto` uses clusters alone: {geometry.morph_refusal}")
+        used = "stations from inlet to outlet" if geometry.stations else "clusters alone"
+        left_out.append(f"morphing, so `auto` uses {used}: {geometry.morph_refusal}")
     if geometry.chord is None:
         left_out.append("the expert's regions: only airfoils get them by default")
     return names

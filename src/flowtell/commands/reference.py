@@ -12,6 +12,7 @@ from flowtell.base.errors import InputError
 from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.preparation import Frame, PreparedFlow, physical_fields
 from flowtell.features.settings import FeatureSettings
+from flowtell.features.stations.limbs import Limbs
 from flowtell.flow.boundaries import find_walls
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import equation
@@ -55,12 +56,14 @@ class Geometry:
         length: The reference's chord, or its walls' extent, in its file's unit.
         chord: Its leading and trailing edge in its file's coordinates, if it is an airfoil.
         morph_refusal: Why the cases cannot be morphed onto it, if they cannot.
+        stations: Whether it has an inlet and an outlet to lay stations between.
     """
 
     references: list[str]
     length: float
     chord: tuple[Floats, Floats] | None
     morph_refusal: str | None
+    stations: bool
 
 
 def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Preview:
@@ -139,6 +142,7 @@ def choose_reference(
         float(size * source.length),
         chord and (chord[0] * source.length, chord[1] * source.length),
         _morph_refusal(reference, [sources[name] for name in ranked[1:][:_TRIAL_MORPHS]]),
+        _has_stations(reference),
     )
 
 
@@ -194,3 +198,9 @@ def _morph_refusal(reference: PreparedFlow, others: list[Source]) -> str | None:
         except InputError as error:
             errors.append(str(error))
     return errors[0] if len(errors) > 1 else None
+
+
+def _has_stations(reference: PreparedFlow) -> bool:
+    with suppress(InputError):
+        return bool(Limbs.of(reference.flow))
+    return False

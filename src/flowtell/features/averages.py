@@ -26,6 +26,15 @@ class Averages:
     values: Floats
     groups: dict[str, tuple[str, ...]]
 
+    @classmethod
+    def of(
+        cls, regions: tuple[str, ...], quantities: tuple[str, ...], values: Floats
+    ) -> "Averages":
+        """Averages of single quantities of the flow, none of them geometry."""
+        groups = {name: (name.replace(".", "_"),) for name in quantities}
+        names = tuple(chain(*groups.values()))
+        return cls(regions, names, values, {"speed": (), "p": (), "flow": names} | groups)
+
     def row(self, wanted: Sequence[str]) -> dict[str, float]:
         """These quantities or groups as one row of features, named `<region>.<quantity>`."""
         quantities = [q for name in wanted for q in self.groups.get(name, [name])]

@@ -19,7 +19,7 @@ class Experiment(Options):
     """One entry under `experiments`; docs/extending.md describes each setting."""
 
     regions: Names = Field(min_length=1)
-    optional: Names = ()
+    otherwise: tuple[Names, ...] = ()
     quantities: Names = Field(("flow",), min_length=1)
     model: ModelKind | Plugin = "auto"
     summary: str = ""

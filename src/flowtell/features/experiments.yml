@@ -32,6 +32,6 @@ morph_fc:
 auto:
   summary: Automatic regions, features and model
   regions: [patches, propagated]
-  optional: patches
+  otherwise: [[stations, walls, totals], [propagated]]
   quantities: flow
   model: auto

@@ -15,8 +15,9 @@ from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.preparation import Frame, PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.features.settings import FeatureSettings
+from flowtell.features.stations.method import Stations
 
-Method = ExpertRegions | ReferenceClusters | ReferenceRegions | CustomRegions
+Method = ExpertRegions | ReferenceClusters | ReferenceRegions | Stations | CustomRegions
 Measure = Callable[[PreparedFlow], Measurement]
 
 
@@ -82,15 +83,16 @@ def settled(experiment: Experiment, settings: FeatureSettings) -> Experiment:
     needs = dict(offers)
     if len(needs) < len(offers):
         raise ValueError("finds a name of flowtell's own regions among `features.methods`")
-    for name in experiment.regions:
-        if name not in needs:
-            raise ValueError(f"has no regions called {name!r}: use {', '.join(needs)}")
-        if needs[name] and name not in experiment.optional:
-            raise ValueError(f"needs `features.{needs[name]}`")
+    choices = [experiment.regions, *experiment.otherwise]
+    if unknown := [name for sets in choices for name in sets if name not in needs]:
+        raise ValueError(f"has no regions called {unknown[0]!r}: use {', '.join(needs)}")
+    possible = [sets for sets in choices if not any(map(needs.get, sets))]
+    if not possible:
+        raise ValueError(f"needs `features.{next(filter(None, map(needs.get, choices[0])))}`")
     hand_crafted = {"hand_crafted": settings.hand_crafted}
     quantities = (q for name in experiment.quantities for q in hand_crafted.get(name, [name]))
-    regions = (name for name in experiment.regions if not needs[name])
-    return experiment.model_copy(update={"regions": (*regions,), "quantities": (*quantities,)})
+    chosen = {"regions": possible[0], "otherwise": (), "quantities": (*quantities,)}
+    return experiment.model_copy(update=chosen)
 
 
 def _measure(measurers: Sequence[Measure], case: PreparedFlow) -> Measurement:

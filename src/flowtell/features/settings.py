@@ -97,6 +97,7 @@ class FeatureSettings(Options):
         derived: Functions from a flow to further quantities, by name.
         methods: Classes that find regions, by name.
         morph: Whether the cases can be morphed onto the reference.
+        stations: Whether they have an inlet and an outlet, to lay stations between.
     """
 
     regions: dict[str, RegionSpec] = Field(default_factory=dict)
@@ -107,4 +108,5 @@ class FeatureSettings(Options):
     cell_filter: CellFilter = CellFilter()
     clustering: ClusteringSettings = ClusteringSettings()
     morph: bool = True
+    stations: bool = False
     morphing: MorphSettings = MorphSettings()

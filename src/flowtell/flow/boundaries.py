@@ -89,6 +89,13 @@ def find_walls(mesh: Mesh, boundaries: Mapping[str, Boundary] | None = None) -> 
     return np.unique(np.concatenate(walls)) if walls else mesh.boundary, False
 
 
+def connected_parts(mesh: Mesh, faces: Ints) -> list[Ints]:
+    """Some boundary faces, in groups that touch."""
+    rows = np.searchsorted(mesh.boundary, faces)
+    count, part = connected_components(_touching(mesh)[rows][:, rows], directed=False)
+    return [faces[part == i] for i in range(count)]
+
+
 def complete_boundaries(
     mesh: Mesh, fields: Mapping[str, Floats], named: Mapping[str, NamedFaces], physics: Physics
 ) -> dict[str, Boundary]:

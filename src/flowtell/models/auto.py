@@ -9,6 +9,7 @@ import pandas as pd
 from flowtell.base.arrays import Floats, Ints
 from flowtell.models.calibration.heads import Head
 from flowtell.models.inputs.columns import is_condition, is_field
+from flowtell.models.inputs.departures import is_station
 from flowtell.models.kernels.candidates import Candidate, InnerFolds, Inputs
 from flowtell.models.kernels.chain import Link, RegressorChain, can_lead, with_answers
 from flowtell.models.kernels.discriminants import fit_discriminants
@@ -28,6 +29,9 @@ NAMES = {
 
 def feature_sets(columns: Sequence[str]) -> dict[str, list[str]]:
     """The sets of columns worth trying, smallest first. Each has the operating conditions."""
+    if any(map(is_station, columns)):
+        pooled = [column for column in columns if not is_station(column)]
+        return {"pooled departures": pooled, EVERYTHING: list(columns)}
     family = "patch" if any(column.startswith("patch") for column in columns) else ""
     fields = [c for c in columns if c.startswith(family) and is_field(c)]
     plain = [*fields, *filter(is_condition, columns)]

@@ -1,4 +1,4 @@
-"""Answers that use no flow. They have the form of predictions, and are scored like them."""
+"""Answers that use no regions. They have the form of predictions, and are scored like them."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,6 +10,8 @@ from flowtell.models.targets import Target, typed_labels
 from flowtell.models.validation import Fold
 
 CONFOUNDED_GAIN = 0.25
+BLIND_FOREST = {"n_estimators": 25, "min_samples_leaf": 2}
+PLAIN_FOREST = {"n_estimators": 100}
 
 
 def most_frequent_answers(
@@ -32,19 +34,20 @@ def most_frequent_answers(
     return pd.concat(answers)
 
 
-def metadata_answers(
-    metadata: pd.DataFrame,
+def forest_answers(
+    facts: pd.DataFrame,
     labels: pd.DataFrame,
     targets: Sequence[Target],
     folds: Sequence[Fold],
     seed: int = 0,
+    shape: Mapping[str, int] = BLIND_FOREST,
 ) -> pd.DataFrame:
-    """Held-out answers of a forest that sees only `metadata`: text or numbers, by case id."""
-    metadata = metadata.infer_objects().dropna(axis=1, how="all")
-    metadata = metadata.loc[:, metadata.nunique(dropna=False) > 1]
-    if metadata.columns.empty:
+    """Held-out answers of a forest that sees only `facts`: text or numbers, by case id."""
+    facts = facts.infer_objects().dropna(axis=1, how="all")
+    facts = facts.loc[:, facts.nunique(dropna=False) > 1]
+    if facts.columns.empty:
         return most_frequent_answers(labels, targets, folds)
-    x = pd.get_dummies(metadata).astype(float)
+    x = pd.get_dummies(facts).astype(float)
     answers = []
     for train, test in folds:
         truth = typed_labels(labels.loc[train], targets)
@@ -54,7 +57,7 @@ def metadata_answers(
             few_values = target.discrete and y.nunique() <= min(len(y) / 2, 20)
             by_class = target.kind == "class" or few_values
             forest = ExtraTreesClassifier if by_class else ExtraTreesRegressor
-            fitted = forest(25, min_samples_leaf=2, random_state=seed).fit(x.loc[y.index], y)
+            fitted = forest(**shape, random_state=seed).fit(x.loc[y.index], y)
             values = fitted.predict(x.loc[test])
             answer[target.name] = np.rint(values).astype(int) if target.kind == "code" else values
         answers.append(pd.DataFrame(answer, index=test))

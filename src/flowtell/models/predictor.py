@@ -1,7 +1,7 @@
 """A trained model. Predicting with one of ours imports no library of machine learning."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 from zipfile import BadZipFile
 
@@ -15,6 +15,7 @@ from flowtell.execution import storage
 from flowtell.models.calibration.heads import Head
 from flowtell.models.calibration.novelty import Novelty
 from flowtell.models.inputs.columns import regions_of, split_name, values_of
+from flowtell.models.inputs.departures import Departures
 from flowtell.models.kernels.chain import RegressorChain
 from flowtell.models.kernels.discriminants import Discriminants
 from flowtell.models.kernels.regression import KernelModel, LinearModel
@@ -48,6 +49,7 @@ class Predictor:
         novelty: The flag on unlike cases.
         columns: The training table's columns.
         examples: (n_examples, n_columns) some training cases, to weigh regions by.
+        departures: What the models see beside the table's own columns.
     """
 
     models: tuple[Estimator, ...]
@@ -55,6 +57,7 @@ class Predictor:
     novelty: Novelty
     columns: tuple[str, ...]
     examples: Floats
+    departures: Departures = field(default_factory=lambda: Departures(()))
 
     @property
     def targets(self) -> list[Target]:
@@ -101,7 +104,9 @@ class Predictor:
         means = [outputs.mean(axis=0) for outputs in self.outputs(examples)]
         # Directions know a training case by its noise, for which every region would get credit.
         models = [
-            m.unaware_of(table) if isinstance(m, KernelModel) and m.directions else m
+            m.unaware_of(self.departures(table))
+            if isinstance(m, KernelModel) and m.directions
+            else m
             for m in self.models
         ]
         whole = self.outputs(table, models)
@@ -153,6 +158,7 @@ class Predictor:
         self, table: pd.DataFrame, models: Sequence[Callable[[pd.DataFrame], Floats]] = ()
     ) -> list[Floats]:
         """Each target's raw outputs, from its own model or the one that stands in for it."""
+        table = self.departures(table)
         outputs = [model(table) for model in models or self.models]
         return [outputs[r.model][:, r.first : r.first + r.head.width] for r in self.readouts]
 

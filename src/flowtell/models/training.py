@@ -13,6 +13,7 @@ from flowtell.base.plugins import Plugin
 from flowtell.models import auto
 from flowtell.models.calibration.heads import output_slices
 from flowtell.models.calibration.novelty import Novelty
+from flowtell.models.inputs.departures import Departures
 from flowtell.models.inputs.scaling import Scaler, SetScaler
 from flowtell.models.neural.networks import Network
 from flowtell.models.neural.run import TrainingRun
@@ -64,17 +65,20 @@ def fit_many(
         for table, seed in zip(tables, seeds, strict=True)
     ]
     parts: dict[tuple[Target, ...], dict[int, TrainingSet]] = defaultdict(dict)
+    departures = [Departures.fit(w.table) if kind == "auto" else Departures(()) for w in wholes]
     for i, whole in enumerate(wholes):
         for shared, table in _labelled(whole):
-            parts[shared][i] = TrainingSet.of(table, labels, shared, groups, whole.seed)
+            parts[shared][i] = TrainingSet.of(
+                departures[i](table), labels, shared, groups, whole.seed
+            )
     chosen: list[dict[Target, tuple[Fitted, pd.Index]]] = [{} for _ in wholes]
     for shared, datasets in parts.items():
         fitted = _fit(kind, list(datasets.values()), settings, validation_share)
         for (i, data), own in zip(datasets.items(), fitted, strict=True):
             chosen[i] |= {t: (f, data.table.index) for t, f in zip(shared, own, strict=True)}
     return [
-        _predictor(whole, [own[target] for target in targets], kind == "point_transformer")
-        for whole, own in zip(wholes, chosen, strict=True)
+        _predictor(whole, [own[target] for target in targets], kind == "point_transformer", added)
+        for whole, own, added in zip(wholes, chosen, departures, strict=True)
     ]
 
 
@@ -172,7 +176,10 @@ def _fit_networks(
 
 
 def _predictor(
-    data: TrainingSet, chosen: Sequence[tuple[Fitted, pd.Index]], unordered: bool
+    data: TrainingSet,
+    chosen: Sequence[tuple[Fitted, pd.Index]],
+    unordered: bool,
+    departures: Departures,
 ) -> Predictor:
     """Calibrate each target's model, given with the cases that it learnt from."""
     table, readouts = data.table, []
@@ -183,8 +190,8 @@ def _predictor(
         head = head.calibrated(fitted.losses, own)
         if head.margin and len(cases) < len(table):
             # A case to which the target does not apply is ordinary, whatever it is answered.
-            outputs = fitted.model(table.drop(cases))[:, [fitted.first]]
+            outputs = fitted.model(departures(table.drop(cases)))[:, [fitted.first]]
             head = replace(head, margin=head.margin * max(2 * float(head.excess(outputs).max()), 1))
         readouts.append(Readout(head, models.index(fitted.model), fitted.first, fitted.description))
     examples = table[:N_EXAMPLES].to_numpy(copy=True)
-    return Predictor(models, tuple(readouts), novelty, tuple(table.columns), examples)
+    return Predictor(models, tuple(readouts), novelty, tuple(table.columns), examples, departures)

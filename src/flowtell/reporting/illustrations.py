@@ -20,7 +20,13 @@ from flowtell.reporting import flow_figures, score_figures
 from flowtell.study.source import Source
 
 _EXPERT = "The expert's regions"
-_TITLES = {"expert": _EXPERT, "morphed": _EXPERT, "patches": "Automatic patches"}
+_TITLES = {
+    "expert": _EXPERT,
+    "morphed": _EXPERT,
+    "patches": "Automatic patches",
+    "walls": "Stations on the walls",
+    "stations": "Stations from inlet to outlet",
+}
 
 
 def reference_flow(reference: Path) -> Ints:

@@ -28,10 +28,10 @@ def results_table(
         "n_unconverged": len(unconverged(study.survey)),
         "n_left_out": len(study.left_out),
     }
-    commonest = baselines["most_frequent"]
-    shared |= {
-        f"{k}.baseline": v for k, v in commonest.items() if k.endswith((".mae", ".accuracy"))
-    }
+    shared["plain_accuracy"] = baselines["plain"]["accuracy"]
+    for suffix, name in {"baseline": "most_frequent", "plain": "plain"}.items():
+        own = baselines[name]
+        shared |= {f"{k}.{suffix}": own[k] for k in own if k.endswith((".mae", ".accuracy"))}
     table = pd.DataFrame({"experiment": e.experiment, **e.scores, **shared} for e in evaluations)
     return table.astype({name: int for name in table if name.rpartition(".")[2] == "n_samples"})
 
@@ -55,15 +55,16 @@ def predictions_table(study: Study, evaluations: Sequence[Evaluation]) -> pd.Dat
 
 
 def headline(results: pd.DataFrame, targets: Sequence[str], detailed: bool) -> pd.DataFrame:
-    """The results as text, by experiment, ending with the most frequent answer's."""
+    """The results as text, by experiment, ending with the baselines'."""
     rows = {row["experiment"]: _cells(row, targets, detailed) for row in results.to_dict("records")}
     first = results.iloc[0]
-    commonest = {"accuracy": percent(first["baseline_accuracy"])}
-    for name in targets:
-        commonest[f"{name} right"] = percent(first.get(f"{name}.accuracy.baseline"))
-        commonest[f"{name} MAE"] = f"{first.get(f'{name}.mae.baseline', 0):.3g}"
     columns = list(next(iter(rows.values())))
-    table = pd.DataFrame.from_dict(rows | {"most frequent": commonest}, orient="index")
+    for title, suffix in {"plain forest": "plain", "most frequent": "baseline"}.items():
+        rows[title] = {"accuracy": percent(first[f"{suffix}_accuracy"])}
+        for name in targets:
+            rows[title][f"{name} right"] = percent(first.get(f"{name}.accuracy.{suffix}"))
+            rows[title][f"{name} MAE"] = f"{first.get(f'{name}.mae.{suffix}', 0):.3g}"
+    table = pd.DataFrame.from_dict(rows, orient="index")
     joint = {"accuracy": "all right"} if _several(first, targets) else {}
     return table[columns].rename(columns=joint).fillna("").rename_axis("experiment")
 

@@ -7,7 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from flowtell.models.baselines import confounded_targets, metadata_answers, most_frequent_answers
+from flowtell.models.baselines import (
+    BLIND_FOREST,
+    PLAIN_FOREST,
+    confounded_targets,
+    forest_answers,
+    most_frequent_answers,
+)
 from flowtell.models.calibration.pooling import pooled
 from flowtell.models.scores import modal_score, score
 from flowtell.study.cases import Study
@@ -84,16 +90,17 @@ def _calibrated(folds: list[dict[str, Any]]) -> tuple[list[dict[str, Any]], set[
 
 
 def baselines(study: Study, settings: StudySettings, trained_on: Study) -> dict[str, Any]:
-    """On the main folds, the scores of the commonest answer and of models that see no flow."""
+    """On the main folds, the scores of the commonest answer, and of forests on a few facts."""
     trainings = plan_trainings(study, settings, trained_on)
     same = [training for training in trainings if training.split == trainings[0].split]
     # Two studies may share ids, so those of the training side are marked.
     folds = [([f"/{name}" for name in training.train], training.test) for training in same]
     labels = pd.concat([trained_on.labels.rename("/{}".format), study.labels])
     blind = {}
-    for name, facts in {"metadata": _metadata, "conditions": _conditions}.items():
+    for name, facts in {"metadata": _metadata, "conditions": _conditions, "plain": _plain}.items():
         table = pd.concat([facts(trained_on).rename("/{}".format), facts(study)])
-        blind[name] = metadata_answers(table, labels, study.targets, folds, settings.seed)
+        forest = PLAIN_FOREST if facts is _plain else BLIND_FOREST
+        blind[name] = forest_answers(table, labels, study.targets, folds, settings.seed, forest)
     blind["most_frequent"] = most_frequent_answers(labels, study.targets, folds)
     scores = {name: score(own, labels, study.targets, study.groups) for name, own in blind.items()}
     # A target may well depend on a condition, as a pressure drop does on the speed.
@@ -110,6 +117,11 @@ def _metadata(study: Study) -> pd.DataFrame:
 
 def _conditions(study: Study) -> pd.DataFrame:
     return pd.DataFrame([case.conditions for case in study.cases.values()], list(study.cases))
+
+
+def _plain(study: Study) -> pd.DataFrame:
+    rows = {name: facts["statistics"] for name, facts in study.survey.items()}
+    return _conditions(study).add_prefix("condition ").join(pd.DataFrame.from_dict(rows, "index"))
 
 
 def _predictions(folds: Iterable[dict[str, Any]]) -> pd.DataFrame:

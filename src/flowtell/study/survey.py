@@ -6,13 +6,18 @@ from typing import Any
 import numpy as np
 
 from flowtell.features.preparation import PreparedFlow
+from flowtell.flow.boundaries import find_walls
+from flowtell.flow.fields import magnitudes
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import momentum_residual, term_values
+from flowtell.flow.wall_values import wall_values
 from flowtell.study.groups.shapes import shape_facts
+
+_SHARES = (0, 0.05, 0.25, 0.5, 0.75, 0.95, 1)
 
 
 def survey_facts(case: PreparedFlow) -> dict[str, Any]:
-    """JSON values, none of which reaches a feature."""
+    """JSON values, none of which reaches an experiment's features."""
     flow = case.flow
     # Cases that differ in a temperature alone have one velocity.
     names = ["U", *(case.frame.fields or ())] if "U" in case.fields else case.fields
@@ -26,6 +31,7 @@ def survey_facts(case: PreparedFlow) -> dict[str, Any]:
         "digest": hashlib.sha256(sizes.tobytes()).hexdigest()[:24],
         "shape": shape_facts(flow.mesh),
         **{key: flow.info.get(key) for key in ("solver", "turbulence_model", "time_kind")},
+        "statistics": _statistics(case),
         **convergence_facts(flow),
     }
 
@@ -34,3 +40,19 @@ def convergence_facts(flow: Flow) -> dict[str, Any]:
     """The momentum residual, and whether the solver says that it converged."""
     residual = momentum_residual(flow, term_values(flow))
     return {"residual": residual, "converged": flow.info.get("converged")}
+
+
+def _statistics(case: PreparedFlow) -> dict[str, float]:
+    """For the plain baseline: quantiles of each field over the whole flow, and on its walls."""
+    flow = case.flow
+    values = {name: magnitudes(own) for name, own in case.fields.items()}
+    if case.frame.terms:
+        faces = find_walls(flow.mesh, flow.boundaries if flow.named_boundaries else None)[0]
+        on_walls = wall_values(flow, faces, case.frame.fields or ())
+        values |= {f"{name} on walls": own for name, own in on_walls.items()}
+    found = {name: np.quantile(own, _SHARES) for name, own in values.items()}
+    return {f"{name} range": float(np.ptp(own)) for name, own in found.items()} | {
+        f"{name} {share}": value
+        for name, own in found.items()
+        for share, value in zip(_SHARES, own.tolist(), strict=True)
+    }

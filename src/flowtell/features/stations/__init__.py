@@ -1,0 +1,1 @@
+"""Regions that need no morph: stations on the way from inlet to outlet, walls and openings."""

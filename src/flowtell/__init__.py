@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from flowtell.flow.terms import equation_terms
     from flowtell.io.reading import read
     from flowtell.morphing.morph import morph
-    from flowtell.study.model import load_model
+    from flowtell.study.stored.model import load_model
 
 # Kedro, Kedro-Viz and MLflow all report usage unless this is set before they start.
 os.environ.setdefault("DO_NOT_TRACK", "true")
@@ -25,7 +25,7 @@ _MODULES = {
     "InputError": "base.errors",
     "MorphFeatures": "features.transformers",
     "equation_terms": "flow.terms",
-    "load_model": "study.model",
+    "load_model": "study.stored.model",
     "morph": "morphing.morph",
     "read": "io.reading",
 }

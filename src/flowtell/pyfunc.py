@@ -12,7 +12,7 @@ import pandas as pd
 from flowtell.base.errors import InputError
 from flowtell.base.options import validated
 from flowtell.io.options import ReadOptions
-from flowtell.study.model import Model, NewCase, load_model
+from flowtell.study.stored.model import Model, NewCase, load_model
 
 Cases: TypeAlias = pd.DataFrame | Sequence[str | Path] | str | Path
 

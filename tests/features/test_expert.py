@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import flowtell
-from flowtell.features.cuts import section_cells, split_by_side
+from flowtell.features.cells.cuts import section_cells, split_by_side
 from flowtell.features.expert import expert_regions
 from flowtell.features.preparation import Frame, prepare
 from flowtell.features.settings import Box, Lines, Sections, Segment, WallBands

@@ -1,5 +1,5 @@
 from flowtell.io.options import ReadOptions
-from flowtell.study.model import NewCase
+from flowtell.study.stored.model import NewCase
 
 
 def features_of(model, case, conditions=None):

@@ -14,7 +14,7 @@ import pytest
 from flowtell import InputError, load_model, read
 from flowtell.datasets.tables import FeaturesDataset
 from flowtell.execution import storage
-from flowtell.study.migration import migrated
+from flowtell.study.stored.migration import migrated
 from tests.projects import DEMO, airfoil
 from tests.stored.models import features_of
 

@@ -20,12 +20,13 @@ from tests.models.test_training import QUICK
 SETTINGS = SimpleNamespace(protocols=[Protocol()], train_on=None, seed=0)
 
 
-def study_of(labels, kinds, speed=None, solver=None):
+def study_of(labels, kinds, speed=None, solver=None, drop=None):
     cases, survey = {}, {}
     for i, (name, row) in enumerate(labels.to_dict("index").items()):
         cases[name] = Case(None, row, None, {} if speed is None else {"speed": speed[i]})
         survey[name] = {"turbulence_model": None, "cells": 100, "converged": True, "residual": 0.1}
         survey[name]["solver"] = "simpleFoam" if solver is None else solver[i]
+        survey[name]["statistics"] = {} if drop is None else {"p range": drop[i]}
     first = [labels.index[0]]
     return Study(cases, make_targets(labels, kinds), first, first, Frame(), {}, survey)
 
@@ -84,3 +85,13 @@ def test_a_bad_target_does_not_hide_a_good_one(tmp_path):
     assert "accuracy" not in shown
     assert results["n_samples"].dtype == int
     assert results["side.accuracy.baseline"].item() == pytest.approx(0.5, abs=0.2)
+
+
+def test_the_plain_forest_learns_from_the_whole_flow_and_has_a_row():
+    labels = tables.study(60)[1]
+    study = study_of(labels, {"size": "real"}, drop=labels["size"].astype(float).to_numpy() ** 3)
+    scores = baselines(study, SETTINGS, study)
+    assert scores["plain"]["size.mae"] < scores["most_frequent"]["size.mae"] / 4
+    scored = SimpleNamespace(experiment="auto", scores=scores["most_frequent"])
+    shown = headline(results_table(study, [scored], scores), ["size"], detailed=False)
+    assert shown.at["plain forest", "size MAE"] == f"{scores['plain']['size.mae']:.3g}"

@@ -12,8 +12,8 @@ from flowtell.commands.description import describe, describe_balance
 from flowtell.commands.outputs import lies_in, require_outside
 from flowtell.execution.atomic import replacing
 from flowtell.execution.processes import run_apart
+from flowtell.features.cells.patches import patch_regions
 from flowtell.features.clustered import ReferenceClusters
-from flowtell.features.patches import patch_regions
 from flowtell.features.preparation import prepare
 from flowtell.features.settings import FeatureSettings
 from flowtell.flow.fields import Role

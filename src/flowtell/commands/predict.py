@@ -17,7 +17,7 @@ from flowtell.execution.tasks import Task, Tasks
 from flowtell.io.options import ReadOptions
 from flowtell.io.tables.files import write_csv
 from flowtell.models.targets import Target
-from flowtell.study.model import Model, NewCase, load_model, model_file
+from flowtell.study.stored.model import Model, NewCase, load_model, model_file
 
 
 def predict_cases(

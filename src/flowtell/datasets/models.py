@@ -6,8 +6,8 @@ from flowtell.datasets.files import BytesDataset, LocalDataset
 from flowtell.execution import storage
 from flowtell.project import tracking
 from flowtell.project.mlmodel import mlflow_files
-from flowtell.study.dropped import mark_current
-from flowtell.study.model import MODEL_FILE, StoredModel
+from flowtell.study.stored.dropped import mark_current
+from flowtell.study.stored.model import MODEL_FILE, StoredModel
 
 
 class ModelDataset(LocalDataset):

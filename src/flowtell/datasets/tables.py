@@ -11,7 +11,7 @@ from kedro_datasets.pandas import CSVDataset, ParquetDataset
 from flowtell.execution.atomic import replacing
 from flowtell.execution.storage import require_version
 from flowtell.io.tables.files import write_csv
-from flowtell.study.dropped import mark_current, why_outdated
+from flowtell.study.stored.dropped import mark_current, why_outdated
 
 FEATURES_VERSION = 1
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
-from flowtell.features.cuts import section_cells, segment_cells, split_by_side
+from flowtell.features.cells.cuts import section_cells, segment_cells, split_by_side
+from flowtell.features.cells.walls import Walls
 from flowtell.features.method import RegionMethod
 from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
@@ -23,7 +24,6 @@ from flowtell.features.settings import (
     Segment,
     WallBands,
 )
-from flowtell.features.walls import Walls
 from flowtell.flow.mesh import Mesh
 
 Members = Iterator[tuple[str, Ints]]

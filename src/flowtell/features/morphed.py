@@ -9,9 +9,9 @@ import numpy as np
 
 from flowtell.base.arrays import Floats
 from flowtell.features.averages import average
+from flowtell.features.cells.patches import patch_regions
 from flowtell.features.expert import reference_regions
 from flowtell.features.method import Measurement, RegionMethod
-from flowtell.features.patches import patch_regions
 from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.features.settings import FeatureSettings

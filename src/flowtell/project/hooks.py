@@ -18,8 +18,8 @@ from flowtell.project.configuration import ProjectContext, refuse
 from flowtell.project.freshness import refresh
 from flowtell.project.parameters import Project
 from flowtell.reporting.summary import print_summary
-from flowtell.study.dropped import mark_dropped
 from flowtell.study.settings import StudySettings
+from flowtell.study.stored.dropped import mark_dropped
 
 logger = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.execution import storage
+from flowtell.features.cells.patches import wall_piece
 from flowtell.features.extractor import Extractor
-from flowtell.features.patches import wall_piece
 from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.flow.flow import Flow

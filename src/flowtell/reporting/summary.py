@@ -10,8 +10,8 @@ from flowtell.base.terminal import say, show_table
 from flowtell.reporting.tables import headline
 from flowtell.study.cases import Study
 from flowtell.study.conditions import needed_columns
-from flowtell.study.model import DEFAULT_EXPERIMENT
 from flowtell.study.settings import StudySettings
+from flowtell.study.stored.model import DEFAULT_EXPERIMENT
 
 
 def print_summary(study: StudySettings, cases: Study, results: pd.DataFrame, data: Path) -> None:

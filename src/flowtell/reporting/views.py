@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from flowtell.base.arrays import Bools, Floats, Ints
-from flowtell.features.walls import Walls
+from flowtell.features.cells.walls import Walls
 from flowtell.flow.mesh import Mesh
 from flowtell.io.export import polygons
 

@@ -20,9 +20,9 @@ from flowtell.study import evaluation
 from flowtell.study.cases import Study
 from flowtell.study.conditions import needed_columns
 from flowtell.study.evaluation import Evaluation
-from flowtell.study.model import MODEL_FILE, Recipe, StoredModel, feature_code
 from flowtell.study.screening import Convergence
 from flowtell.study.settings import StudySettings
+from flowtell.study.stored.model import MODEL_FILE, Recipe, StoredModel, feature_code
 from flowtell.study.trainings import batches, final_state, plan_trainings, train
 
 

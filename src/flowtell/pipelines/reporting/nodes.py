@@ -12,8 +12,8 @@ from flowtell.pipelines.wiring import by_experiment
 from flowtell.reporting import illustrations, report, tables
 from flowtell.study.cases import Study
 from flowtell.study.evaluation import Evaluation
-from flowtell.study.model import DEFAULT_EXPERIMENT
 from flowtell.study.settings import StudySettings
+from flowtell.study.stored.model import DEFAULT_EXPERIMENT
 
 PARAVIEW = "paraview"
 

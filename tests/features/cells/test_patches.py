@@ -1,7 +1,7 @@
 import numpy as np
 
 import flowtell
-from flowtell.features.patches import patch_regions
+from flowtell.features.cells.patches import patch_regions
 from tests import meshes
 from tests.projects import airfoil
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from flowtell.base.arrays import Ints
+from flowtell.features.cells.walls import Walls
 from flowtell.features.regions import Regions
-from flowtell.features.walls import Walls
 from flowtell.flow.flow import Flow
 
 # In sizes of the body: the inner boundary layer, the outer one, and the flow just beyond it.

@@ -22,9 +22,9 @@ from flowtell.io.options import ReadOptions
 from flowtell.io.tables.lookup import conditions_of, landmarks_of
 from flowtell.models.predictor import Predictor
 from flowtell.study.conditions import condition_features, given_row, require_known, source_of
-from flowtell.study.dropped import why_outdated
-from flowtell.study.migration import migrated
 from flowtell.study.screening import Convergence
+from flowtell.study.stored.dropped import why_outdated
+from flowtell.study.stored.migration import migrated
 from flowtell.study.survey import convergence_facts
 
 MODEL_FILE = "model.npz"
@@ -118,7 +118,7 @@ class Model:
         conditions: Sequence[Table],
         landmarks: Table,
         options: ReadOptions,
-        **place: str | None,
+        **place: Any,
     ) -> dict[str, NewCase]:
         """The cases by name. What would fail for all of them is refused before any is read."""
         named, needed = _named(cases), self.extractor.frame.landmarks
@@ -170,7 +170,8 @@ def load_model(path: str | Path, trusted: Collection[str] = ()) -> Model:
     try:
         stored = storage.rebuilt(StoredModel, migrated(plain))
         require_trusted((plugin.type for plugin in stored.extractor.plugins), trusted)
-        predictor = Predictor.from_state(*stored.predictor, trusted=trusted)
+        state, arrays = stored.predictor
+        predictor = Predictor.from_state(state, arrays, trusted)
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
     except (KeyError, TypeError, ValueError, IndexError) as error:

@@ -21,7 +21,7 @@ def survey_facts(case: PreparedFlow) -> dict[str, Any]:
     flow = case.flow
     # Cases that differ in a temperature alone have one velocity.
     names = ["U", *(case.frame.fields or ())] if "U" in case.fields else case.fields
-    values = np.column_stack([flow.fields[name] for name in names])
+    values = np.column_stack([flow.fields[name].reshape(case.n_cells, -1) for name in names])
     # Sorted and in single precision, so that a copy in another format or order is known too.
     sizes = np.sort(np.abs(values.astype(np.float32)), axis=None)
     return {

@@ -1,5 +1,6 @@
 """What `flowtell new` and a run make of the flows themselves: fields, balance and geometry."""
 
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -106,3 +107,20 @@ def test_twelve_geometries_at_three_speeds_with_random_diagnoses_score_near_chan
     assert reported(tmp_path)["accuracy"][0] < 0.75
     answers = reported(tmp_path, "predictions.csv")
     assert answers.groupby(answers["case"].str[:4])["fold"].nunique().max() == 1
+
+
+@pytest.mark.parametrize(("step", "taken"), [(0.0, False), (0.2, True)])
+def test_free_streams_that_differ_become_the_unit_of_speed(step, taken):
+    factors = itertools.count(1, step)
+    save_runs(lambda flow: flow.transformed(np.eye(2), np.zeros(2), speed=next(factors)))
+    assert ("each case's free stream" in succeed(*NEW)) is taken
+    assert settings_of(Path("s"))["features"]["free_stream"] is taken
+    if taken:
+        run(
+            Path("s").absolute(),
+            pipeline_names=["preprocessing", "clustering", "morphing", "features"],
+        )
+        table = pd.read_parquet("s/data/04_feature/s/hc.parquet").droplevel(0)
+        speeds = table.loc[airfoil_labels(6).index, "condition.free_stream"]
+        assert speeds.tolist() == pytest.approx(30 / (1 + step * np.arange(6)), rel=0.01)
+        assert table["line1_1.speed"].tolist() == pytest.approx([1] * 6, rel=0.01)

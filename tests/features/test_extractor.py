@@ -8,7 +8,7 @@ from flowtell.features.experiments import Experiment
 from flowtell.features.extractor import Extractor, settled
 from flowtell.features.preparation import Frame, prepare
 from flowtell.features.settings import Box, FeatureSettings
-from tests.projects import airfoil
+from tests.projects import DEMO, airfoil
 
 SETTINGS = FeatureSettings(regions={"nose": Box(low=(-0.1, -0.1), high=(0.1, 0.1))})
 
@@ -72,3 +72,14 @@ def test_a_flow_without_pressure_has_the_other_hand_crafted_features():
     flow = flowtell.read(airfoil())
     flow = replace(flow, fields={name: flow.fields[name] for name in ("U", "nut")})
     assert list(features(flow, flow, regions="expert", quantities="hand_crafted")) == ["nose.speed"]
+
+
+def test_the_free_stream_scales_a_case_and_stays_known():
+    flow, frame = flowtell.read(airfoil()), Frame(free_stream=True)
+    slower = flow.transformed(np.eye(2), np.zeros(2), speed=3.0)
+    usual, other = (features(flow, case, frame, regions="expert") for case in (flow, slower))
+    speeds = [row.pop("condition.free_stream") for row in (usual, other)]
+    assert speeds == pytest.approx([30, 10], rel=0.01)
+    assert other == pytest.approx(usual)
+    with pytest.raises(flowtell.InputError, match="no far field"):
+        prepare(flowtell.read(DEMO / "nosepat/cases/p5_healthy.flow"), frame)

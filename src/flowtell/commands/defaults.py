@@ -140,6 +140,7 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     geometry = choose_reference(sources, groups, given, preview, fields)
     features = {
         "fields": fields,
+        "free_stream": preview.speeds_vary and speed == 1.0,
         "morph": geometry.morph_refusal is None,
         "stations": geometry.stations,
         "regions": _regions(geometry),

@@ -87,7 +87,9 @@ def _report(defaults: Defaults, settings: StudySettings, study: Study, folder: P
         "extra fields": ", ".join(settings.features.fields or ()) or "none",
         "reference": " and ".join(study.references) + ", never scored",
         "length": _scale(settings.length),
-        "speed": _scale(settings.speed),
+        "speed": "each case's free stream"
+        if settings.features.free_stream
+        else _scale(settings.speed),
         "viscosity": "the column nu" if len({c.source.options.nu for c in cases}) > 1 else "",
         "folds": f"{protocol.folds}{apart if settings.group else ''}",
         "regions": "the paper's lines across the airfoil" if settings.features.regions else "",

@@ -10,7 +10,7 @@ import numpy as np
 from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError
 from flowtell.features.morphed import ReferenceRegions
-from flowtell.features.preparation import Frame, PreparedFlow, physical_fields
+from flowtell.features.preparation import Frame, PreparedFlow, free_stream_speed, physical_fields
 from flowtell.features.settings import FeatureSettings
 from flowtell.features.stations.limbs import Limbs
 from flowtell.flow.boundaries import find_walls
@@ -26,6 +26,7 @@ _MOST_CASES = 15
 _MOST_CELLS = 3_000_000
 _FEWEST_CASES = 3
 _TRIAL_MORPHS = 4
+_SAME_SPEED = 1.05
 # An airfoil's area is under this share of its chord squared; a circle's is 0.79.
 _SLENDER = 0.4
 
@@ -39,6 +40,7 @@ class Preview:
         survey: Their `survey_facts`.
         held, fields: The fields that they all have, and the physical ones among those.
         lacking: What they lack of velocity, pressure and viscosity.
+        speeds_vary: Whether they all have a free stream, and not all of one speed.
     """
 
     ranked: list[str]
@@ -46,6 +48,7 @@ class Preview:
     held: list[str]
     fields: list[str]
     lacking: list[str]
+    speeds_vary: bool
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
     """Read the given references, and a few cases that are drawn with a fixed seed."""
     names, errors, survey, traits, kinds, held = list(sources), [], {}, {}, {}, {}
     solved: list[str] = []
+    speeds: list[float] = []
     drawn = [names[i] for i in np.random.default_rng(0).permutation(len(names))[:_MOST_CASES]]
     for name in dict.fromkeys([*given, *drawn]):
         try:
@@ -87,6 +91,7 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
         kinds[name] = (flow.dim, flow.turbulence, tuple(what for what in has if not has[what]))
         held[name] = set(flow.fields)
         solved += physical_fields(flow)
+        speeds.append(free_stream_speed(case.flow))
         if sum(f["cells"] for f in survey.values()) > _MOST_CELLS and len(survey) >= _FEWEST_CASES:
             break
     if not survey:
@@ -103,6 +108,7 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
         sorted(common),
         [field for field in dict.fromkeys(solved) if field in common],
         list(commonest[2]),
+        max(speeds) > _SAME_SPEED * min(speeds) > 0,
     )
 
 

@@ -51,7 +51,7 @@ class Extractor:
 
     def __call__(self, case: PreparedFlow) -> dict[str, float]:
         """The case's features, named `<region>.<quantity>`."""
-        return self.experiment.row(self.measure(case).averages)
+        return self.experiment.row(self.measure(case).averages) | case.scales
 
     @cached_property
     def measure(self) -> Measure:
@@ -100,4 +100,5 @@ def _measure(measurers: Sequence[Measure], case: PreparedFlow) -> Measurement:
     return Measurement(
         {name: averages for part in parts for name, averages in part.averages.items()},
         {name: value for part in parts for name, value in part.quality.items()},
+        case.scales,
     )

@@ -14,10 +14,11 @@ from flowtell.features.settings import FeatureSettings
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """A case's averages over each set of regions, and how well those could be laid on it."""
+    """A case's averages over each set of regions, how well those fit it, and its own scales."""
 
     averages: dict[str, Averages]
     quality: dict[str, float] = field(default_factory=dict)
+    scales: dict[str, float] = field(default_factory=dict)
 
 
 class RegionMethod(ABC):

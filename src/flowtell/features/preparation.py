@@ -11,6 +11,7 @@ from flowtell.base.errors import InputError, listed
 from flowtell.base.plugins import Plugin
 from flowtell.features.cell_filter import kept_cells
 from flowtell.features.settings import CellFilter
+from flowtell.flow.fields import magnitudes
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import equation, term_values, with_terms
 from flowtell.morphing.pose import rigid_pose
@@ -35,6 +36,7 @@ class Frame:
         length: The reference's length, the unit of the regions' coordinates.
         derived: Functions from a flow to further quantities, by name.
         fields: The files' further fields that are averaged; if None, the reference's physical ones.
+        free_stream: Whether each case's unit of speed is its own free stream's.
         kind: The reference's dimension and turbulence, once it has been read.
         terms: Those of its equation.
         others: The quantities beyond the paper's: `fields`, their own terms, and `derived`.
@@ -45,6 +47,7 @@ class Frame:
     length: float = 1.0
     derived: dict[str, Plugin] = field(default_factory=dict)
     fields: tuple[str, ...] | None = None
+    free_stream: bool = False
     kind: tuple[int, str] | None = None
     terms: tuple[str, ...] = ()
     others: tuple[str, ...] = ()
@@ -58,6 +61,7 @@ class PreparedFlow:
         flow: Free of its files, with its terms, and with a pressure whose mean is zero.
         kept: The cells that pass the small-cell filter.
         landmarks: Named points, in the flow's frame.
+        scales: Those that were taken from the flow itself, as features, lest they be lost.
     """
 
     flow: Flow
@@ -65,6 +69,7 @@ class PreparedFlow:
     landmarks: dict[str, Floats]
     frame: Frame
     n_cells: int
+    scales: dict[str, float]
 
     @property
     def weights(self) -> Floats:
@@ -111,6 +116,14 @@ def prepare(
     _require_like(flow, frame)
     fields = physical_fields(flow) if frame.fields is None else frame.fields
     flow = flow.loaded(fields)
+    scales = {}
+    if frame.free_stream:
+        if not (stream := free_stream_speed(flow)):
+            raise InputError(
+                f"{flow.source}: it has no far field with a stream, whose speed is this study's "
+                "unit. Use cases of the reference's kind, or set `features.free_stream` to false."
+            )
+        scales["condition.free_stream"], speed = stream / speed, stream
     rotation: Floats = np.eye(flow.dim)
     shift: Floats = np.zeros(flow.dim)
     names = sorted(frame.landmarks)
@@ -141,12 +154,20 @@ def prepare(
         dict(zip(names, (points @ rotation.T + shift) / length, strict=True)),
         frame,
         flow.mesh.n_cells,
+        scales,
     )
 
 
 def physical_fields(flow: Flow) -> tuple[str, ...]:
     """The fields that a study takes by default. A uniform one was set, not solved for."""
     return tuple(name for name in flow.quantities if np.ptp(flow.fields[name], axis=0).any())
+
+
+def free_stream_speed(flow: Flow) -> float:
+    """The mean speed over the far field, or zero if there is none."""
+    parts = [part for part in flow.boundaries.values() if part.kind == "far field"]
+    swept = sum(part.areas @ magnitudes(part.fields["U"]) for part in parts)
+    return float(swept / sum(part.areas.sum() for part in parts)) if parts else 0.0
 
 
 def _require_like(flow: Flow, frame: Frame) -> None:

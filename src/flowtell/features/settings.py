@@ -96,6 +96,7 @@ class FeatureSettings(Options):
         fields: The files' further fields that are averaged; by default, every physical one.
         derived: Functions from a flow to further quantities, by name.
         methods: Classes that find regions, by name.
+        free_stream: Whether each case's unit of speed is its own free stream's.
         morph: Whether the cases can be morphed onto the reference.
         stations: Whether they have an inlet and an outlet, to lay stations between.
     """
@@ -107,6 +108,7 @@ class FeatureSettings(Options):
     methods: dict[str, Plugin] = Field(default_factory=dict)
     cell_filter: CellFilter = CellFilter()
     clustering: ClusteringSettings = ClusteringSettings()
+    free_stream: bool = False
     morph: bool = True
     stations: bool = False
     morphing: MorphSettings = MorphSettings()

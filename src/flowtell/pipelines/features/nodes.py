@@ -31,6 +31,7 @@ def tabulate_features(
         measured = [results.load(name, dict[str, Measurement]) for results in stages.values()]
         for reference in study.references:
             averages = {k: v for stage in measured for k, v in stage[reference].averages.items()}
-            rows[reference, name] = row_of(averages) | condition_features(case.conditions)
+            known = measured[0][reference].scales | condition_features(case.conditions)
+            rows[reference, name] = row_of(averages) | known
     index = pd.MultiIndex.from_tuples(list(rows), names=["reference", "case"])
     return pd.DataFrame(list(rows.values()), index).sort_index()

@@ -1,7 +1,7 @@
 """A flow's boundaries: as its file names them, or else inferred here, and nowhere else."""
 
 import re
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Iterable, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, count
@@ -121,8 +121,8 @@ def complete_boundaries(
 
     boundaries = {}
     for name, (faces, kind) in parts.items():
-        source = named.get(name) or named.get("")
-        values = {key: partial(_on_faces, mesh, fields, key, faces, source) for key in fields}
+        sources = list(filter(None, [named.get(name) or named.get("")]))
+        values = {key: partial(face_values, mesh, fields, key, faces, sources) for key in fields}
         areas, normals = _sizes_and_normals(mesh, faces)
         boundaries[name] = Boundary(
             kind or "wall", faces, mesh.face_centers[faces], areas, normals, LazyFields(values)
@@ -134,11 +134,12 @@ def _kind_by_name(name: str) -> BoundaryKind | None:
     return next((kind for kind, word in _NAMES.items() if re.search(word, name.lower())), None)
 
 
-def _on_faces(
-    mesh: Mesh, fields: Mapping[str, Floats], name: str, faces: Ints, source: NamedFaces | None
+def face_values(
+    mesh: Mesh, fields: Mapping[str, Floats], name: str, faces: Ints, sources: Iterable[NamedFaces]
 ) -> Floats:
+    """A field on some boundary faces: the sources' own values, or else their cells'."""
     values = fields[name][mesh.owner[faces]]
-    if source and name in source.fields:
+    for source in (source for source in sources if name in source.fields):
         _, ours, theirs = np.intersect1d(faces, source.faces, return_indices=True)
         values[ours] = source.fields[name][theirs]
     return values

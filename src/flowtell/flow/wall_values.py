@@ -5,17 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.flow.boundaries import face_values
 from flowtell.flow.flow import Flow
 
 
 def on_faces(flow: Flow, name: str, faces: Ints) -> Floats:
-    """A field on some boundary faces: the file's own values, or else those of their cells."""
-    values = flow.fields[name][flow.mesh.owner[faces]]
-    for part in flow.named_boundaries.values():
-        if name in part.fields:
-            _, ours, theirs = np.intersect1d(faces, part.faces, return_indices=True)
-            values[ours] = part.fields[name][theirs]
-    return values
+    return face_values(flow.mesh, flow.fields, name, faces, flow.named_boundaries.values())
 
 
 def wall_values(flow: Flow, faces: Ints, scalars: Iterable[str] = ()) -> dict[str, Floats]:

@@ -71,8 +71,8 @@ class Layout:
 
     def totals(
         self,
-        walls: dict[int, Ints],
         faces: Ints,
+        wall: Ints,
         on_walls: Mapping[str, Floats],
         cells: Mapping[str, Floats],
     ) -> dict[str, dict[str, float]]:
@@ -84,8 +84,8 @@ class Layout:
             share = self.areas[own] / self.areas[own].sum()
             rows[name] = {key: share @ cells[key][self.mesh.owner[own]] for key in scalars}
             rows[name]["flow_rate"] = self.outflow(own).sum() / self._unit_flow
-        wall = np.repeat([*walls], [*map(len, walls.values())])
-        for i, own in walls.items():
+        for i in np.unique(wall):
+            own = faces[wall == i]
             share = self.areas[own] / self.areas[own].sum()
             rows[f"surface{i}"] = row = {key: share @ v[wall == i] for key, v in on_walls.items()}
             if "p" in on_walls:

@@ -62,9 +62,8 @@ class Stations(RegionMethod):
     def regions(self, case: PreparedFlow, sets: Collection[str]) -> dict[str, Regions]:
         """For drawing; a station on a wall is shown by the cells next to it."""
         layout = Layout(case)
-        walls = self._matched(layout)
-        faces = np.concatenate([np.empty(0, int), *walls.values()])
-        lining = self._wall_stations(layout, walls, faces)
+        faces, wall = self._matched(layout)
+        lining = self._wall_stations(layout, faces, wall)
         beside = replace(lining, cells=layout.mesh.owner[faces][lining.cells], n_cells=case.n_cells)
         return {"walls": beside, "stations": self._stations(layout)}
 
@@ -73,14 +72,13 @@ class Stations(RegionMethod):
 
     def _measured(self, case: PreparedFlow) -> Measurement:
         layout = Layout(case)
-        walls = self._matched(layout)
-        faces = np.concatenate([np.empty(0, int), *walls.values()])
+        faces, wall = self._matched(layout)
         on_walls, cells = layout.on_walls(faces), layout.in_cells()
-        totals = layout.totals(walls, faces, on_walls, cells)
+        totals = layout.totals(faces, wall, on_walls, cells)
         return Measurement(
             {
                 "stations": _means(self._stations(layout), cells),
-                "walls": _means(self._wall_stations(layout, walls, faces), on_walls),
+                "walls": _means(self._wall_stations(layout, faces, wall), on_walls),
                 "totals": self._tabulated(totals),
             }
         )
@@ -90,9 +88,8 @@ class Stations(RegionMethod):
         tracks = {f"limb{k}": weights * (limbs.limb == k) for k in range(self.n_limbs)}
         return _along({name: (limbs.share, own, self._count) for name, own in tracks.items()})
 
-    def _wall_stations(self, layout: Layout, walls: dict[int, Ints], faces: Ints) -> Regions:
+    def _wall_stations(self, layout: Layout, faces: Ints, wall: Ints) -> Regions:
         cells, areas = layout.mesh.owner[faces], layout.areas[faces]
-        wall = np.repeat([*walls], [*map(len, walls.values())])
         tracks = {}
         for i, is_body in enumerate(self.bodies):
             own = areas * (wall == i)
@@ -115,16 +112,17 @@ class Stations(RegionMethod):
     def _count(self) -> int:
         return _STATIONS if self.n_limbs == 1 else _STATIONS // 2
 
-    def _matched(self, layout: Layout) -> dict[int, Ints]:
-        """Each of the reference's walls, and the faces of the case's that lies most like it."""
+    def _matched(self, layout: Layout) -> tuple[Ints, Ints]:
+        """The faces of the case's walls, and for each the reference's wall that it stands for."""
         # Two reflections make the least turn from the case's stream to the reference's.
         places = layout.places
         for mirror in (layout.stream + self.stream, self.stream):
             if np.linalg.norm(mirror) < 1e-6:
                 mirror = np.linalg.svd(self.stream[None])[2][-1]
             places = places - 2 * np.outer(places @ mirror, mirror) / (mirror @ mirror)
-        pairs = zip(*linear_sum_assignment(cdist(self.places, places, "sqeuclidean")), strict=True)
-        return {int(i): layout.walls[j] for i, j in pairs}
+        theirs, ours = linear_sum_assignment(cdist(self.places, places, "sqeuclidean"))
+        walls = [layout.walls[j] for j in ours]
+        return np.concatenate([np.empty(0, int), *walls]), theirs.repeat([*map(len, walls)] or 0)
 
 
 def _along(tracks: Mapping[str, tuple[Floats, Floats, int]]) -> Regions:

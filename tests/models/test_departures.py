@@ -31,6 +31,18 @@ def test_the_extremes_and_their_places_are_the_lesions():
     assert (place - truth["place"]).abs().median() < 0.5
 
 
+def test_a_ripple_is_found_beneath_far_larger_slow_changes():
+    rng, stations = np.random.default_rng(0), np.arange(128)
+    place = rng.uniform(15, 113, 200)
+    slow = rng.normal(size=(200, 3)) @ np.cos(np.outer([1, 2, 3], stations) * np.pi / 128)
+    values = slow + 0.1 * np.exp(-(((stations - place[:, None]) / 2) ** 2))
+    values += rng.normal(0, 0.002, values.shape)
+    table = pd.DataFrame(values, columns=[f"body0_at{i:02d}.p" for i in stations])
+    pooled = Departures.fit(table)(table)
+    assert (pooled["body_ripple_place.p"] - place).abs().median() < 1.5
+    assert (pooled["body_rise_place.p"] - place).abs().median() > 10
+
+
 def test_a_table_without_stations_is_left_as_it_is():
     table = pd.DataFrame({"patch01_1.speed": [1.0, 2.0]})
     assert Departures.fit(table)(table) is table

@@ -142,7 +142,8 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
         "fields": fields,
         "free_stream": preview.speeds_vary and speed == 1.0,
         "morph": geometry.morph_refusal is None,
-        "stations": geometry.stations,
+        # A morph lays patches of its own, but those round an airfoil are too long for a dent.
+        "stations": geometry.stations and bool(geometry.morph_refusal or geometry.chord),
         "regions": _regions(geometry),
     }
 

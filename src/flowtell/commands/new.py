@@ -20,7 +20,11 @@ from flowtell.study.settings import StudySettings
 
 # Kedro takes these for patterns in a project's path.
 _SPECIAL = re.compile(r"[*?[{}]")
-_TIMES = {"mean": "each case's mean after its start-up", "snapshot": "single snapshots"}
+_TIMES = {
+    "steady": "steady solutions",
+    "mean": "each case's mean after its start-up",
+    "snapshot": "single snapshots",
+}
 
 
 def new_project(folder: Path, request: Request) -> None:
@@ -83,7 +87,9 @@ def _report(defaults: Defaults, settings: StudySettings, study: Study, folder: P
         "case names": column and f"the column {column}{f' of the sheet {sheet}' if sheet else ''}",
         "targets": ", ".join(_target(target, study) for target in study.targets),
         "conditions": ", ".join(settings.conditions),
-        "time": " and ".join(words for kind, words in _TIMES.items() if kind in times),
+        "time": " and ".join(
+            words for kind, words in _TIMES.items() if kind in times and set(times) != {"steady"}
+        ),
         "extra fields": ", ".join(settings.features.fields or ()) or "none",
         "reference": " and ".join(study.references) + ", never scored",
         "length": _scale(settings.length),

@@ -12,7 +12,7 @@ from flowtell.base.errors import InputError
 from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.preparation import Frame, PreparedFlow, free_stream_speed, physical_fields
 from flowtell.features.settings import FeatureSettings
-from flowtell.features.stations.limbs import Limbs
+from flowtell.features.stations.method import Stations
 from flowtell.flow.boundaries import find_walls
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import equation
@@ -208,5 +208,6 @@ def _morph_refusal(reference: PreparedFlow, others: list[Source]) -> str | None:
 
 def _has_stations(reference: PreparedFlow) -> bool:
     with suppress(InputError):
-        return bool(Limbs.of(reference.flow))
+        stations = Stations.fit(reference, FeatureSettings(), ())
+        return bool(stations.regions(reference, ()))
     return False

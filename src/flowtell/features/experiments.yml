@@ -31,7 +31,7 @@ morph_fc:
   model: mlp
 auto:
   summary: Automatic regions, features and model
-  regions: [patches, propagated]
-  otherwise: [[stations, walls, totals], [propagated]]
+  regions: [patches, propagated, walls]
+  otherwise: [[patches, propagated], [stations, walls, totals], [propagated]]
   quantities: flow
   model: auto

@@ -28,17 +28,19 @@ NAMES = {
 
 
 def feature_sets(columns: Sequence[str]) -> dict[str, list[str]]:
-    """The sets of columns worth trying, smallest first. Each has the operating conditions."""
-    if any(map(is_station, columns)):
-        pooled = [column for column in columns if not is_station(column)]
-        return {"pooled departures": pooled, EVERYTHING: list(columns)}
+    """The sets of columns worth trying, all of them last. Each has the operating conditions."""
     family = "patch" if any(column.startswith("patch") for column in columns) else ""
+    stations, sets = any(map(is_station, columns)), {}
     fields = [c for c in columns if c.startswith(family) and is_field(c)]
     plain = [*fields, *filter(is_condition, columns)]
-    sets = {EVERYTHING: list(columns)}
-    if fields and len(plain) < len(columns):
-        return {"the patches' fields" if family else "the fields": plain, **sets}
-    return sets
+    if fields and len(plain) < len(columns) and (family or not stations):
+        sets["the patches' fields" if family else "the fields"] = plain
+    if stations:
+        laid = ("patch", "cluster")
+        sets["pooled departures"] = [
+            c for c in columns if not (is_station(c) or c.startswith(laid))
+        ]
+    return sets | {EVERYTHING: list(columns)}
 
 
 def choose(

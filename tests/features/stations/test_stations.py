@@ -61,7 +61,8 @@ def test_auto_takes_patches_then_stations_then_clusters():
     def regions(**settings):
         return settled(EXPERIMENTS["auto"], FeatureSettings(**settings)).regions
 
-    assert regions(stations=True) == ("patches", "propagated")
+    assert regions() == ("patches", "propagated")
+    assert regions(stations=True) == ("patches", "propagated", "walls")
     assert regions(morph=False, stations=True) == ("stations", "walls", "totals")
     assert regions(morph=False) == ("propagated",)
 
@@ -118,6 +119,14 @@ def test_a_case_that_lacks_a_body_has_the_same_columns():
     row, whole = features(reference, channel([(3, 0.5)])), features(reference, reference)
     assert list(row.index) == list(whole.index)
     assert row[["surface2.drag", "surface3.drag"]].isna().sum() == 1
+
+
+def test_a_lone_airfoil_has_stations_from_its_trailing_edge_round_its_nose():
+    flow = flowtell.read(DEMO / "airnaca/cases/0012.flow")
+    pressures = features(flow, flow).filter(regex=r"body0_at\d+\.p$").to_numpy()
+    assert len(pressures) == 56
+    # At 10 degrees, suction peaks just above the leading edge, and the flow stagnates below it.
+    assert 24 <= pressures.argmin() < 28 <= pressures.argmax() <= 32
 
 
 def test_a_closed_flow_is_refused():

@@ -11,6 +11,7 @@ from flowtell.features.stations.limbs import Limbs
 from flowtell.flow.boundaries import connected_parts
 from flowtell.flow.fields import magnitudes, unit
 from flowtell.flow.wall_values import on_faces, wall_values
+from flowtell.morphing.curves.outline import find_body
 
 _MOST_WALLS = 64
 
@@ -58,6 +59,12 @@ class Layout:
         scales["wall_shear"] = self.speed**2
         pressure = {name: p[self.mesh.owner[faces]] for name, p in self._pressure.items()}
         return {name: own / scales[name] for name, own in values.items()} | pressure
+
+    def round_outline(self, faces: Ints) -> Floats:
+        """From 0 to 1 along a lone 2D body, from its trailing edge; its leading edge is halfway."""
+        body, shares = find_body(self.mesh, self.flow.source), np.zeros(len(self.areas))
+        shares[body.faces] = body.stations
+        return shares[faces]
 
     def round_body(self, faces: Ints, weights: Floats) -> Floats:
         """From 0 to 1 round a 2D body, starting behind it; from front to back of a 3D one."""

@@ -16,9 +16,11 @@ from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.features.settings import FeatureSettings
 from flowtell.features.stations.layout import Layout
+from flowtell.flow.boundaries import find_walls
 
 _STATIONS = 32
 _BODY_STATIONS = 8
+_OUTLINE_STATIONS = 128
 # A wall that lines less of its limb than this is a body in it.
 _LINING = 0.5
 
@@ -31,12 +33,14 @@ class Stations(RegionMethod):
         stream: The direction of its inflow.
         places: (n_walls, dim) each wall's centre, from the inlet's, in the inlet's size.
         bodies: Whether each wall is a body in the stream, and not a lining.
+        outline: The number of stations along a 2D body that is the only wall; else 0.
     """
 
     stream: Floats
     places: Floats
     bodies: tuple[bool, ...]
     n_limbs: int
+    outline: int
 
     uses = ("stations",)
 
@@ -56,8 +60,11 @@ class Stations(RegionMethod):
     ) -> Self:
         layout = Layout(reference)
         limb, share, owner = layout.limbs.limb, layout.limbs.share, reference.flow.mesh.owner
-        bodies = (np.ptp((limb + share)[owner[faces]]) < _LINING for faces in layout.walls)
-        return cls(layout.stream, layout.places, tuple(map(bool, bodies)), int(limb.max()) + 1)
+        bodies = [bool(np.ptp((limb + share)[owner[faces]]) < _LINING) for faces in layout.walls]
+        outline = 0
+        if bodies == [True] and reference.flow.dim == 2 and find_walls(reference.flow.mesh)[1]:
+            outline = int(np.clip(len(layout.walls[0]) // 2, _BODY_STATIONS, _OUTLINE_STATIONS))
+        return cls(layout.stream, layout.places, tuple(bodies), int(limb.max()) + 1, outline)
 
     def regions(self, case: PreparedFlow, sets: Collection[str]) -> dict[str, Regions]:
         """For drawing; a station on a wall is shown by the cells next to it."""
@@ -94,7 +101,10 @@ class Stations(RegionMethod):
         for i, is_body in enumerate(self.bodies):
             own = areas * (wall == i)
             if is_body:
-                tracks[f"body{i}"] = layout.round_body(faces, own), own, _BODY_STATIONS
+                share = (
+                    layout.round_outline(faces) if self.outline else layout.round_body(faces, own)
+                )
+                tracks[f"body{i}"] = share, own, self.outline or _BODY_STATIONS
             for k in range(0 if is_body else self.n_limbs):
                 lining = own * (layout.limbs.limb[cells] == k)
                 tracks[f"wall{i}_{k}"] = layout.limbs.share[cells], lining, self._count

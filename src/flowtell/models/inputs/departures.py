@@ -11,12 +11,15 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import gaussian_filter1d
 
 from flowtell.base.arrays import Floats
 from flowtell.models.inputs.columns import values_of
 from flowtell.models.inputs.scaling import column_quantile
 
 _STATION = re.compile(r"(?P<track>(?P<family>[a-z]+)\w*)_at\d+\.(?P<quantity>[^.]+)")
+_FINE = 64
+_SMOOTHING = 0.02  # of a track's length
 _QUANTILES = (0, 5, 25, 75, 95, 100)
 
 
@@ -28,6 +31,7 @@ class Profile:
         tracks: Each one's columns.
         floor: If the quantity is positive it is compared by ratio, from this value up; else 0.
         usual: The training median at each station, after any logarithm.
+        ripple: On one finely divided track, the usual size of the ripple at each station.
     """
 
     family: str
@@ -35,6 +39,7 @@ class Profile:
     tracks: dict[str, tuple[str, ...]]
     floor: float
     usual: Floats
+    ripple: Floats | None
 
     @classmethod
     def fit(
@@ -42,7 +47,11 @@ class Profile:
     ) -> Self:
         values = values_of(table, sum(tracks.values(), ()))
         floor = float(np.fmax(np.fmin.reduce(values, None), 0.0)) / 10
-        return cls(family, quantity, tracks, floor, column_quantile(_scaled(values, floor), 0.5))
+        values = _scaled(values, floor)
+        usual, ripple = column_quantile(values, 0.5), None
+        if len(tracks) == 1 and len(usual) >= _FINE:
+            ripple = np.quantile(np.abs(_ripple(values - usual)), 0.8, axis=0) + np.finfo(float).eps
+        return cls(family, quantity, tracks, floor, usual, ripple)
 
     def pooled(self, table: pd.DataFrame) -> dict[str, Floats]:
         """Each track is taken about its own median, which a case's flow rate and size move."""
@@ -56,6 +65,10 @@ class Profile:
         found |= {f"{name}_rms": _root_mean_square(part) for name, part in sizes.items()}
         for name, sign in {"rise": 1, "fall": -1}.items():
             found[f"{family}_{name}_place"] = _middle(np.fmax(sign * whole, 0) ** 4)
+        if self.ripple is not None:
+            energy = _smoothed((_ripple(values) / self.ripple) ** 2).T + np.finfo(float).eps
+            found[f"{family}_ripple"] = np.log(energy.max(axis=0))
+            found[f"{family}_ripple_place"] = _middle((energy / energy.max(axis=0)) ** 8)
         return {f"{name}.{self.quantity}": own for name, own in found.items()}
 
 
@@ -84,6 +97,18 @@ def is_station(column: str) -> bool:
 
 def _scaled(values: Floats, floor: float) -> Floats:
     return np.log(np.maximum(values, floor)) if floor else values
+
+
+def _ripple(values: Floats) -> Floats:
+    """What is left of each row without its slow changes, such as a new shape or incidence makes."""
+    rest = np.nan_to_num(values)
+    for _ in range(2):
+        rest = rest - _smoothed(rest)
+    return rest
+
+
+def _smoothed(values: Floats) -> Floats:
+    return gaussian_filter1d(values, _SMOOTHING * values.shape[1], axis=1, mode="nearest")
 
 
 def _root_mean_square(values: Floats) -> Floats:

@@ -11,6 +11,8 @@ from flowtell.commands.predict import _in_words
 from flowtell.execution import storage
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.models.targets import Target
+from flowtell.simulation.airfoil.meshes import slab_mesh
+from flowtell.simulation.openfoam import Patch, write_poly_mesh
 from tests.commands.studies import CLASS, NAMES, THIN, export, refuse, snapshot, succeed, trained
 from tests.io.writers import foam_case
 from tests.projects import DEMO, airfoil
@@ -78,7 +80,12 @@ def test_a_table_gives_each_case_its_own_conditions(study, tmp_path):
 
 
 def test_an_openfoam_case_gets_the_answer_of_its_vtu(study, tmp_path):
-    foam_case(tmp_path / "foam", flowtell.read(airfoil("2511")), "binary")
+    flow = flowtell.read(airfoil("2511"))
+    case, (mesh, (*_, sides)) = foam_case(tmp_path / "foam", flow), slab_mesh(flow.mesh)
+    wall, far = (flow.boundaries[name].faces for name in ("wall", "far field"))
+    write_poly_mesh(
+        case, mesh, [Patch("wing", "wall", wall), Patch("farField", "patch", far), sides]
+    )
     export("2511", tmp_path / "a.vtu")
     cases, out = (tmp_path / "foam", tmp_path / "a.vtu"), tmp_path / "out.csv"
     succeed("predict", study.models, *cases, *UNIT_SCALES, "--out", out)

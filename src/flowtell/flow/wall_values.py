@@ -8,6 +8,8 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.boundaries import face_values
 from flowtell.flow.flow import Flow
 
+_KAPPA, _E = 0.41, 9.8
+
 
 def on_faces(flow: Flow, name: str, faces: Ints) -> Floats:
     return face_values(flow.mesh, flow.fields, name, faces, flow.named_boundaries.values())
@@ -17,7 +19,8 @@ def wall_values(flow: Flow, faces: Ints, scalars: Iterable[str] = ()) -> dict[st
     """`wall_shear`, kinematic, and for each scalar T both `T` and `T_flux`, its normal slope.
 
     Slopes are from the wall to its cell's centre. A wall whose velocity is not given is at rest.
-    Without a viscosity, the shear is the velocity's slope.
+    A turbulent flow's shear is by Spalding's law, which needs no eddy viscosity on the wall, and
+    so is the same in every format. Without a viscosity, the shear is the velocity's slope.
     """
     mesh, cells = flow.mesh, flow.mesh.owner[faces]
     normals = mesh.face_areas[faces] / np.linalg.norm(mesh.face_areas[faces], axis=1)[:, None]
@@ -26,11 +29,21 @@ def wall_values(flow: Flow, faces: Ints, scalars: Iterable[str] = ()) -> dict[st
     is_given = np.isin(faces, np.concatenate([faces[:0], *given]))
     slip = flow.fields["U"][cells] - on_faces(flow, "U", faces) * is_given[:, None]
     slip -= np.einsum("ij,ij->i", slip, normals)[:, None] * normals
-    viscosity = on_faces(flow, "nu", faces) if "nu" in flow.physics.variable else flow.nu or 1.0
-    viscosity = viscosity + on_faces(flow, "nut", faces)
-    values = {"wall_shear": viscosity * np.linalg.norm(slip, axis=1) / gaps}
+    speed = np.linalg.norm(slip, axis=1)
+    nu = flow.fields["nu"][cells] if "nu" in flow.physics.variable else flow.nu or 1.0
+    values = {"wall_shear": nu * speed / gaps}
+    if flow.turbulence != "laminar" and flow.nu:
+        values["wall_shear"] *= _beyond_laminar(speed * gaps / nu)
     for name in scalars:
         if flow.fields[name].ndim == 1:
             values[name] = on_faces(flow, name, faces)
             values[f"{name}_flux"] = (values[name] - flow.fields[name][cells]) / gaps
     return values
+
+
+def _beyond_laminar(reynolds: Floats) -> Floats:
+    """y+ / u+ by Spalding's law of the wall (1961), given their product."""
+    u = np.linspace(1e-3, 50, 2000)
+    x = _KAPPA * u
+    y = u + (np.expm1(x) - x - x**2 / 2 - x**3 / 6) / _E
+    return np.interp(reynolds, u * y, y / u)

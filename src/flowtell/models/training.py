@@ -5,18 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
 
-import numpy as np
 import pandas as pd
 
 from flowtell.base.errors import InputError
 from flowtell.base.plugins import Plugin
 from flowtell.models import auto
-from flowtell.models.calibration.heads import output_slices
 from flowtell.models.calibration.novelty import Novelty
 from flowtell.models.inputs.departures import Departures
 from flowtell.models.inputs.scaling import Scaler, SetScaler
-from flowtell.models.neural.networks import Network
-from flowtell.models.neural.run import TrainingRun
+from flowtell.models.neural.fitting import fit_networks
 from flowtell.models.predictor import Predictor, Readout
 from flowtell.models.settings import ModelKind, ModelSettings
 from flowtell.models.targets import Target
@@ -25,8 +22,6 @@ from flowtell.models.validation import MIN_LABELLED_CASES, MIN_TRAINING_CASES
 
 N_EXAMPLES = 64
 NOVELTY_FOLDS = 5
-MIN_VALIDATION_GROUPS = 10
-"""With fewer groups, one group would decide when to stop; split by case then, as the paper does."""
 MIN_MLP_CASES = 200
 """Below this, too few cases validate an MLP for `auto` to see it win, so it trains none."""
 
@@ -110,7 +105,7 @@ def _fit(
             for one in datasets
         ]
     scaler = SetScaler if kind == "point_transformer" else Scaler
-    return _fit_networks(datasets, [scaler.fit(one.table) for one in datasets], settings, share)
+    return fit_networks(datasets, [scaler.fit(one.table) for one in datasets], settings, share)
 
 
 def _fit_auto(
@@ -126,7 +121,7 @@ def _fit_auto(
             scalers.append(Scaler.fit(data.table[columns]))
             names.append(name)
     # An MLP is judged beside models that never see a judged case's group, so nor may it.
-    networks = _fit_networks([datasets[i] for i in large], scalers, settings, share, min_groups=2)
+    networks = fit_networks([datasets[i] for i in large], scalers, settings, share, min_groups=2)
     for i, name, challengers in zip(large, names, networks, strict=True):
         chosen[i] = [
             replace(mlp, description=f"MLP on {name}")
@@ -134,44 +129,6 @@ def _fit_auto(
             else held
             for mlp, held in zip(challengers, chosen[i], strict=True)
         ]
-    return chosen
-
-
-def _fit_networks(
-    datasets: Sequence[TrainingSet],
-    scalers: Sequence[Scaler | SetScaler],
-    settings: ModelSettings,
-    share: float,
-    min_groups: int = MIN_VALIDATION_GROUPS,
-) -> list[list[Fitted]]:
-    if not datasets:
-        return []
-    from flowtell.models.neural import stack
-
-    unordered = isinstance(scalers[0], SetScaler)
-    runs = [
-        TrainingRun.of(data, scaler, data.split([1 - share, share], min_groups) == 1)
-        for data, scaler in zip(datasets, scalers, strict=True)
-    ]
-    if unordered:
-        stack.train(stack.PointTransformer(runs, datasets[0].heads, settings))
-    else:
-        # Not in the paper. Where features are smooth and much alike, their small differences tell
-        # most, and Adam is slow to find those; where they are noisy, decorrelating does harm.
-        twins = [run.decorrelated() for run in runs]
-        stack.train(stack.MLP([*runs, *twins], datasets[0].heads, settings))
-        runs = [min(p, key=lambda m: m.least_loss) for p in zip(runs, twins, strict=True)]
-    name = "Point Transformer" if unordered else "MLP"
-    chosen = []
-    for data, scaler, run in zip(datasets, scalers, runs, strict=True):
-        n_blocks = len(settings.attention_widths) if unordered else 0
-        network = Network(scaler, run.weights, np.array(run.history), n_blocks)
-        outputs = np.full_like(run.y, np.nan)
-        outputs[run.validation] = network(data.table[run.validation])
-        parts = zip(data.heads, output_slices(data.heads), strict=True)
-        chosen.append(
-            [Fitted(network, p.start, h, outputs[:, p], run.y[:, p], name) for h, p in parts]
-        )
     return chosen
 
 

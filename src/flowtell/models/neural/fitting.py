@@ -1,0 +1,54 @@
+"""From training sets to trained networks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from flowtell.models.calibration.heads import output_slices
+from flowtell.models.inputs.scaling import Scaler, SetScaler
+from flowtell.models.neural.networks import Network
+from flowtell.models.neural.run import TrainingRun
+from flowtell.models.settings import ModelSettings
+from flowtell.models.training_set import Fitted, TrainingSet
+
+MIN_VALIDATION_GROUPS = 10
+"""With fewer groups, one group would decide when to stop; split by case then, as the paper does."""
+
+
+def fit_networks(
+    datasets: Sequence[TrainingSet],
+    scalers: Sequence[Scaler | SetScaler],
+    settings: ModelSettings,
+    share: float,
+    min_groups: int = MIN_VALIDATION_GROUPS,
+) -> list[list[Fitted]]:
+    """A network for each training set, all trained in one stack, with each target's part of it."""
+    if not datasets:
+        return []
+    from flowtell.models.neural import stack
+
+    unordered = isinstance(scalers[0], SetScaler)
+    runs = [
+        TrainingRun.of(data, scaler, data.split([1 - share, share], min_groups) == 1)
+        for data, scaler in zip(datasets, scalers, strict=True)
+    ]
+    if unordered:
+        stack.train(stack.PointTransformer(runs, datasets[0].heads, settings))
+    else:
+        # Not in the paper. Where features are smooth and much alike, their small differences tell
+        # most, and Adam is slow to find those; where they are noisy, decorrelating does harm.
+        twins = [run.decorrelated() for run in runs]
+        stack.train(stack.MLP([*runs, *twins], datasets[0].heads, settings))
+        runs = [min(p, key=lambda m: m.least_loss) for p in zip(runs, twins, strict=True)]
+    name = "Point Transformer" if unordered else "MLP"
+    chosen = []
+    for data, scaler, run in zip(datasets, scalers, runs, strict=True):
+        n_blocks = len(settings.attention_widths) if unordered else 0
+        network = Network(scaler, run.weights, np.array(run.history), n_blocks)
+        outputs = np.full_like(run.y, np.nan)
+        outputs[run.validation] = network(data.table[run.validation])
+        parts = zip(data.heads, output_slices(data.heads), strict=True)
+        chosen.append(
+            [Fitted(network, p.start, h, outputs[:, p], run.y[:, p], name) for h, p in parts]
+        )
+    return chosen

@@ -10,11 +10,12 @@ import pyvista
 
 from benchmarks import flows
 from benchmarks.timing import Comparison, timed
-from flowtell.flow.derivatives import derivatives, gradient
+from flowtell.flow.derivatives import gradient
 from flowtell.flow.forces import BRADSHAW
 from flowtell.flow.terms import momentum_residual, term_values
 from flowtell.io.export import to_pyvista
 from tests import meshes
+from tests.flow.test_derivatives import laplacian as laplacian_of
 
 
 def compare(full):
@@ -29,7 +30,7 @@ def _compare(name, flow):
     grid, cells = (to_pyvista(mesh), slice(None)) if flow.dim == 2 else _hexahedra(mesh)
     fields = {name: values[cells] for name, values in flow.fields.items()}
     peer_seconds, theirs = timed(lambda: vtk_terms(grid, replace(flow, fields=fields)), 2)
-    our_seconds, ours = timed(lambda: term_values(replace(flow, mesh=mesh.moved(mesh.points))), 3)
+    our_seconds, ours = timed(lambda: term_values(replace(flow, mesh=replace(mesh))), 3)
 
     offsets = flow.centers - np.median(flow.centers, axis=0)
     squares = (offsets**2).sum(axis=1)
@@ -110,8 +111,7 @@ def print_convergence():
     for name, mesh in [(build.__name__, build(n)) for build in sizes for n in sizes[build]]:
         wave = np.array([3.0, 2.0, 1.5])[: mesh.dim]
         phase, edge = mesh.centers @ wave, mesh.owner[mesh.boundary]
-        blocks = derivatives(mesh, np.sin(phase)[:, None])
-        laplacian = np.concatenate([np.trace(hessians[0]) for _, _, hessians in blocks])
+        laplacian = laplacian_of(mesh, np.sin(phase))
         true = -(wave @ wave) * np.sin(phase)
         slopes = gradient(mesh, np.sin(phase)), np.cos(phase)[:, None] * wave
         pairs = (slopes, (laplacian, true), (laplacian[edge], true[edge]))

@@ -2,15 +2,21 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from flowtell.flow.derivatives import derivatives, gradient
+from flowtell.flow import derivatives
+from flowtell.flow.derivatives import gradient
 from tests import meshes
 
 SLOPE = np.array([3.0, -2.0, 1.5])
 
 
 def differentiate(mesh, values):
-    blocks = list(derivatives(mesh, values[:, None]))
-    return tuple(np.concatenate([block[order][0].T for block in blocks]) for order in (1, 2))
+    found = [np.empty((mesh.n_cells, *[mesh.dim] * order)) for order in (1, 2)]
+
+    def keep(rows, gradients, hessians):
+        found[0][rows], found[1][rows] = gradients[0].T, hessians[0].T
+
+    derivatives.differentiate(mesh, values[:, None], keep)
+    return found
 
 
 def laplacian(mesh, values):

@@ -4,13 +4,15 @@ Variable density and viscosity take one path, whatever makes them vary: each str
 div(rho nu ...) / rho, and the pressure's gradient is over the local density.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.flow.derivatives import derivatives, gradient
+from flowtell.base.threads import in_blocks
+from flowtell.flow.derivatives import BLOCK, differentiate, gradient
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
 
@@ -18,23 +20,43 @@ from flowtell.flow.mesh import Mesh
 BRADSHAW = 0.3
 
 
-def blocks(
-    flow: Flow, cells: Ints | None = None, scalars: Sequence[str] = ()
-) -> Iterator[tuple[slice, "Forces"]]:
-    """The forces on all cells or on some, a block at a time, with the rows that each fills."""
+def from_forces(
+    flow: Flow,
+    work: Callable[["Forces"], Floats],
+    out: Floats,
+    cells: Ints | None = None,
+    scalars: Sequence[str] = (),
+) -> None:
+    """Fill the rows of `out`, one for all cells or for some, with `work`'s columns for a block."""
     names = ["U", "p", *["nut"] * (flow.turbulence != "laminar")]
     names += [*["k"] * (flow.turbulence == "rans"), *flow.physics.variable, "U_covariance"]
     fields = {name: flow.fields[name] for name in (*names, *scalars) if name in flow.fields}
-    columns, width = {}, 0
-    for name, values in fields.items():
-        columns[name] = np.arange(width, width := width + values[0].size).reshape(values.shape[1:])
-    stacked = np.column_stack([values.reshape(len(values), -1) for values in fields.values()])
-    ambient = _ambient_weight(flow)
-    for rows, slopes, curvatures in derivatives(flow.mesh, stacked, cells):
+    ends = np.cumsum([values[0].size for values in fields.values()])
+    stacked, ambient = np.empty((flow.mesh.n_cells, ends[-1])), _ambient_weight(flow)
+    # The file's other fields are read on first use, which is no work for several threads.
+    flow = replace(flow, fields={name: flow.fields[name] for name in _also_needed(flow)})
+
+    def stack(rows: slice) -> None:
+        parts = [values[rows].reshape(-1, values[0].size) for values in fields.values()]
+        np.concatenate(parts, axis=1, out=stacked[rows])
+
+    def by_field(array: Floats) -> dict[str, Floats]:
+        parts = zip(fields.items(), np.split(array, ends[:-1]), strict=True)
+        return {n: part.reshape(own.shape[1:] + part.shape[1:]) for (n, own), part in parts}
+
+    def use(rows: slice, slopes: Floats, curvatures: Floats) -> None:
         own = rows if cells is None else cells[rows]
-        values = stacked[own].T.astype(np.float64, order="C")
-        parts = ({n: a[at] for n, at in columns.items()} for a in (values, slopes, curvatures))
-        yield rows, Forces(flow, own, ambient, *parts)
+        parts = map(by_field, (stacked[own].T.copy(), slopes, curvatures))
+        out[rows] = work(Forces(flow, own, ambient, *parts)).T
+
+    in_blocks(stack, len(stacked), BLOCK)
+    differentiate(flow.mesh, stacked, use, cells)
+
+
+def _also_needed(flow: Flow) -> list[str]:
+    """The fields that some force takes without their derivatives."""
+    names = [*flow.physics.fields, *["U_normal"] * bool(flow.physics.axis)]
+    return [name for name in names if name in flow.fields]
 
 
 class Forces:

@@ -1,31 +1,53 @@
 """Centroids and sizes of faces and cells, by the decomposition that OpenFOAM uses."""
 
 import numpy as np
-from numba import njit
 
-from flowtell.base.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints, unsigned
+from flowtell.base.kernels import kernel
+from flowtell.base.threads import in_blocks
 
 
-@njit(cache=True)
-def edge_geometry(points: Floats, offsets: Ints, face_points: Ints) -> tuple[Floats, Floats]:
-    """Midpoints and right-hand normals of the faces of a 2D mesh."""
-    n_faces = len(offsets) - 1
-    centers, areas = np.empty((n_faces, 2)), np.empty((n_faces, 2))
-    for f in range(n_faces):
-        a, b = face_points[2 * f], face_points[2 * f + 1]
+def face_geometry(points: Floats, offsets: Ints, face_points: Ints) -> tuple[Floats, Floats]:
+    """Centroids and area vectors. In 2D they are midpoints and right-hand normals."""
+    centers, areas = (np.empty((len(offsets) - 1, points.shape[1])) for _ in range(2))
+    measure = _edges if points.shape[1] == 2 else _polygons
+    offsets, face_points = unsigned(offsets), unsigned(face_points)
+    in_blocks(
+        lambda rows: measure(
+            points, offsets[rows.start :], face_points, centers[rows], areas[rows]
+        ),
+        len(areas),
+    )
+    return centers, areas
+
+
+def cell_geometry(
+    face_centers: Floats, face_areas: Floats, owner: Ints, offsets: Ints, faces: Ints
+) -> tuple[Floats, Floats]:
+    """Centroids and signed volumes of cells, each a set of pyramids on its faces."""
+    volumes = np.empty(len(offsets) - 1)
+    centers = np.empty((len(volumes), face_centers.shape[1]))
+    arrays = face_centers, face_areas, owner, unsigned(offsets), unsigned(faces), centers, volumes
+    in_blocks(lambda rows: _pyramids(rows.start, rows.stop, *arrays), len(volumes))
+    return centers, volumes
+
+
+@kernel
+def _edges(points: Floats, offsets: Ints, ends: Ints, centers: Floats, areas: Floats) -> None:
+    for f in range(len(areas)):
+        a, b = ends[offsets[f]], ends[offsets[f] + 1]
         centers[f, 0] = 0.5 * (points[a, 0] + points[b, 0])
         centers[f, 1] = 0.5 * (points[a, 1] + points[b, 1])
         areas[f, 0] = points[b, 1] - points[a, 1]
         areas[f, 1] = points[a, 0] - points[b, 0]
-    return centers, areas
 
 
-@njit(cache=True)
-def polygon_geometry(points: Floats, offsets: Ints, face_points: Ints) -> tuple[Floats, Floats]:
-    """Centroids and area vectors of 3D faces, each a fan of triangles about its mean point."""
-    n_faces = len(offsets) - 1
-    centers, areas = np.empty((n_faces, 3)), np.empty((n_faces, 3))
-    for f in range(n_faces):
+@kernel
+def _polygons(
+    points: Floats, offsets: Ints, face_points: Ints, centers: Floats, areas: Floats
+) -> None:
+    """Each face is a fan of triangles about its mean point."""
+    for f in range(len(areas)):
         start, stop = offsets[f], offsets[f + 1]
         mx = my = mz = 0.0
         for i in range(start, stop):
@@ -48,41 +70,40 @@ def polygon_geometry(points: Floats, offsets: Ints, face_points: Ints) -> tuple[
         centers[f, 0], centers[f, 1] = mx + share * cx, my + share * cy
         centers[f, 2] = mz + share * cz
         areas[f, 0], areas[f, 1], areas[f, 2] = 0.5 * sx, 0.5 * sy, 0.5 * sz
-    return centers, areas
 
 
-@njit(cache=True, error_model="numpy")
-def cell_geometry(
-    face_centers: Floats, face_areas: Floats, owner: Ints, neighbour: Ints, n_cells: int
-) -> tuple[Floats, Floats]:
-    """Centroids and signed volumes of cells, each a set of pyramids on its faces."""
-    dim = face_centers.shape[1]
-    apex, count = np.zeros((n_cells, dim)), np.zeros(n_cells)
-    for f in range(len(owner)):
-        for cell in (owner[f], neighbour[f]):
-            if cell >= 0:
-                count[cell] += 1.0
-                for d in range(dim):
-                    apex[cell, d] += face_centers[f, d]
-    for cell in range(n_cells):
-        for d in range(dim):
-            apex[cell, d] /= count[cell]
-
-    moments, volumes = np.zeros((n_cells, dim)), np.zeros(n_cells)
-    for f in range(len(owner)):
-        for cell, outward in ((owner[f], 1.0 / dim), (neighbour[f], -1.0 / dim)):
-            if cell >= 0:
-                pyramid = 0.0
-                for d in range(dim):
-                    pyramid += outward * face_areas[f, d] * (face_centers[f, d] - apex[cell, d])
-                volumes[cell] += pyramid
-                for d in range(dim):
-                    moments[cell, d] += pyramid * (face_centers[f, d] - apex[cell, d])
-    for cell in range(n_cells):
-        if volumes[cell] != 0.0:
-            for d in range(dim):
-                apex[cell, d] += moments[cell, d] * dim / ((dim + 1) * volumes[cell])
-    return apex, volumes
+@kernel
+def _pyramids(
+    first: int,
+    last: int,
+    middles: Floats,
+    areas: Floats,
+    owner: Ints,
+    offsets: Ints,
+    faces: Ints,
+    centers: Floats,
+    volumes: Floats,
+) -> None:
+    """In 2D, z repeats y and counts for nothing."""
+    dim = middles.shape[1]
+    z, solid, outward = dim - 1, dim - 2.0, 1.0 / dim
+    for cell in range(first, last):
+        start, stop = offsets[cell], offsets[cell + 1]
+        ax = ay = az = mx = my = mz = volume = 0.0
+        for j in range(start, stop):
+            f = faces[j]
+            ax, ay, az = ax + middles[f, 0], ay + middles[f, 1], az + middles[f, z]
+        ax, ay, az = ax / (stop - start), ay / (stop - start), az / (stop - start)
+        for j in range(start, stop):
+            f = faces[j]
+            dx, dy, dz = middles[f, 0] - ax, middles[f, 1] - ay, middles[f, z] - az
+            pyramid = areas[f, 0] * dx + areas[f, 1] * dy + solid * areas[f, z] * dz
+            pyramid *= outward if owner[f] == cell else -outward
+            mx, my, mz = mx + pyramid * dx, my + pyramid * dy, mz + pyramid * dz
+            volume += pyramid
+        share = dim / ((dim + 1) * volume) if volume != 0.0 else 0.0
+        centers[cell, 0], centers[cell, 1] = ax + share * mx, ay + share * my
+        centers[cell, z], volumes[cell] = az + share * mz, volume
 
 
 def surface_cell_geometry(ends: Floats, offsets: Ints) -> tuple[Floats, Floats]:

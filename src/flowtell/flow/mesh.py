@@ -8,6 +8,8 @@ import numpy as np
 from flowtell.base.arrays import Floats, Ints
 from flowtell.flow import geometry, topology
 
+_TOPOLOGY = ("n_cells", "boundary", "cell_faces", "cell_neighbours")
+
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
@@ -50,8 +52,10 @@ class Mesh:
         return cls.from_faces(points, np.arange(0, len(edges) + 1, 2), edges, cells)
 
     def moved(self, points: Floats) -> "Mesh":
-        """The same cells on other points."""
-        return replace(self, points=np.ascontiguousarray(points, dtype=np.float64))
+        """The same cells on other points. What is known of which cells touch is kept."""
+        moved = replace(self, points=np.ascontiguousarray(points, dtype=np.float64))
+        vars(moved).update({name: own for name, own in vars(self).items() if name in _TOPOLOGY})
+        return moved
 
     def release_face_geometry(self) -> None:
         """Free the largest of what derives from the arrays, until it is next asked for."""
@@ -122,8 +126,7 @@ class Mesh:
         if self.is_surface:
             ends = self.points[self.face_points.reshape(-1, 2)]
             return geometry.surface_edge_geometry(ends, self.centers[self.owner])
-        measure = geometry.edge_geometry if self.dim == 2 else geometry.polygon_geometry
-        return measure(self.points, self.face_offsets, self.face_points)
+        return geometry.face_geometry(self.points, self.face_offsets, self.face_points)
 
     @cached_property
     def _cell_geometry(self) -> tuple[Floats, Floats]:
@@ -131,6 +134,4 @@ class Mesh:
             offsets, faces = self.cell_faces
             ends = self.points[self.face_points.reshape(-1, 2)[faces]]
             return geometry.surface_cell_geometry(ends, offsets)
-        return geometry.cell_geometry(
-            *self._face_geometry, self.owner, self.neighbour, self.n_cells
-        )
+        return geometry.cell_geometry(*self._face_geometry, self.owner, *self.cell_faces)

@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.base.threads import in_blocks
+from flowtell.flow.derivatives import BLOCK
 from flowtell.flow.fields import NUMBER, FieldKind
 from flowtell.flow.flow import Flow
-from flowtell.flow.forces import Forces, blocks
+from flowtell.flow.forces import Forces, from_forces
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -107,12 +109,16 @@ def term_values(flow: Flow, cells: Ints | None = None) -> Floats:
         return flow.terms if cells is None else flow.terms[cells]
     terms = [TERMS[name] for name in equation(flow)]
     values = np.zeros((flow.mesh.n_cells if cells is None else len(cells), len(terms) * flow.dim))
-    for rows, forces in blocks(flow, cells) if terms else ():
+
+    def components(forces: Forces) -> Floats:
         block: list[Floats] = []
         for term in terms:
             known = (other.sign * part for other, part in zip(terms, block, strict=False))
             block.append(term.values(forces) if term.values else np.sum(list(known), axis=0))
-        values[rows] = np.concatenate(block).T
+        return np.concatenate(block)
+
+    if terms:
+        from_forces(flow, components, values, cells)
     return values
 
 
@@ -127,15 +133,20 @@ def scalar_terms(flow: Flow) -> dict[str, Floats]:
     if all(name in flow.fields for name in names):
         return {name: flow.fields[name] for name in names}
     values = np.empty((len(names), flow.mesh.n_cells))
-    for rows, forces in blocks(flow, scalars=scalars):
-        values[:, rows] = [term for scalar in scalars for term in forces.transport(scalar)]
+
+    def transport(forces: Forces) -> Floats:
+        return np.array([term for scalar in scalars for term in forces.transport(scalar)])
+
+    from_forces(flow, transport, values.T, scalars=scalars)
     return dict(zip(names, values, strict=True))
 
 
 def term_magnitudes(terms: Floats, dim: int) -> Floats:
     """(n_cells, n_terms): the length of each term's vector."""
-    vectors = terms.reshape(len(terms), terms.shape[1] // dim, dim)
-    return np.sqrt(np.einsum("ctd,ctd->ct", vectors, vectors))
+    squares = terms[:, ::dim] ** 2
+    for axis in range(1, dim):
+        squares += terms[:, axis::dim] ** 2
+    return np.sqrt(squares, out=squares)
 
 
 def is_checkable(flow: Flow) -> bool:
@@ -168,5 +179,12 @@ def momentum_residual(flow: Flow, terms: Floats) -> float:
 def _imbalance(flow: Flow, terms: Floats) -> tuple[Floats, Floats]:
     """The magnitude of the terms' signed sum, and the sum of their magnitudes."""
     signs = np.array([TERMS[name].sign for name in equation(flow)], float)
-    left = np.einsum("t,ctd->cd", signs, terms.reshape(len(terms), len(signs), flow.dim))
-    return np.linalg.norm(left, axis=1), term_magnitudes(terms, flow.dim)[:, signs != 0].sum(axis=1)
+    summing = np.kron(signs[:, None], np.eye(flow.dim))
+    left, total = np.empty((2, len(terms)))
+
+    def measure(rows: slice) -> None:
+        left[rows] = term_magnitudes(terms[rows] @ summing, flow.dim)[:, 0]
+        total[rows] = term_magnitudes(terms[rows], flow.dim) @ np.abs(signs)
+
+    in_blocks(measure, len(terms), BLOCK)
+    return left, total

@@ -1,9 +1,9 @@
 """Reversible codes that turn a mesh and its fields into small integers, for a compressor."""
 
 import numpy as np
-from numba import njit
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.base.kernels import kernel
 
 _ONE = np.float64(1.0).view(np.int64)
 _MANTISSA = 52
@@ -48,7 +48,6 @@ def restore_mantissas(codes: Ints, bits: int, floor: float) -> Floats:
     return np.copysign(sizes * floor, codes)
 
 
-@njit(cache=True)
 def recall_points(
     offsets: Ints, owner: Ints, neighbour: Ints, points: Ints, slots: Ints, encode: bool
 ) -> None:
@@ -58,6 +57,13 @@ def recall_points(
     """
     n_cells = max(owner.max(), neighbour.max()) + 1
     seen = np.full((n_cells + 1, _REMEMBERED), -1, np.int32)  # The last row is the outside.
+    _recall(offsets, owner, neighbour, points, slots, seen, encode)
+
+
+@kernel
+def _recall(
+    offsets: Ints, owner: Ints, neighbour: Ints, points: Ints, slots: Ints, seen: Ints, encode: bool
+) -> None:
     for f in range(len(owner)):
         cells = (owner[f], neighbour[f])
         for i in range(offsets[f], offsets[f + 1]):

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numba import njit
 
-from flowtell.base.arrays import Floats, Ints
+from flowtell.base.arrays import Bools, Floats, Ints, unsigned
 from flowtell.base.errors import InputError
+from flowtell.base.kernels import kernel
+from flowtell.base.threads import in_blocks
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
 from flowtell.io.fields.names import Found, Loader
@@ -47,9 +48,11 @@ def scalar_values(array: Found, loader: Loader) -> Floats:
 
 def check_volumes(mesh: Mesh) -> None:
     """Refuse cells that are flat or inside out, or that their faces do not enclose."""
-    sums = _face_sums(mesh.face_areas, mesh.owner, mesh.neighbour, mesh.n_cells)
-    surfaces, gaps = sums[:, -1], np.einsum("cd,cd->c", sums[:, :-1], sums[:, :-1])
-    bad = np.flatnonzero(~(mesh.volumes > _FLATTEST * surfaces ** (mesh.dim / (mesh.dim - 1))))
+    is_flat, is_open = np.empty((2, mesh.n_cells), bool)
+    lists = map(unsigned, mesh.cell_faces)
+    arrays = *lists, mesh.owner, mesh.face_areas, mesh.volumes, is_flat, is_open
+    in_blocks(lambda rows: _judge_cells(rows.start, rows.stop, *arrays), mesh.n_cells)
+    bad = np.flatnonzero(is_flat)
     if len(bad):
         place = ", ".join(f"{x:.4g}" for x in mesh.centers[bad[0]])
         raise InputError(
@@ -57,7 +60,7 @@ def check_volumes(mesh: Mesh) -> None:
             f"{bad[0]} at ({place}). Repair the mesh, or export it in double precision if its "
             "cells are very thin."
         )
-    if n_open := np.count_nonzero(gaps > (_WIDEST_GAP * surfaces) ** 2):
+    if n_open := np.count_nonzero(is_open):
         raise InputError(
             f"{n_open:,} of {mesh.n_cells:,} cells are not closed by their faces: the mesh is "
             "damaged, tangled or overlaps itself. Check it in the solver, and export it again."
@@ -85,15 +88,28 @@ def check_solved(flow: Flow, *, is_start: bool) -> None:
         )
 
 
-@njit(cache=True)
-def _face_sums(areas: Floats, owner: Ints, neighbour: Ints, n_cells: int) -> Floats:
-    """(n_cells, dim + 1): the sum of each cell's outward area vectors, then of their sizes."""
-    dim = areas.shape[1]
-    sums = np.zeros((n_cells + 1, dim + 1))  # The last row is the outside.
-    for f in range(len(owner)):
-        for d in range(dim):
-            sums[owner[f], d] += areas[f, d]
-            sums[neighbour[f], d] -= areas[f, d]
-            sums[owner[f], dim] += abs(areas[f, d])
-            sums[neighbour[f], dim] += abs(areas[f, d])
-    return sums[:n_cells]
+@kernel
+def _judge_cells(
+    first: int,
+    last: int,
+    offsets: Ints,
+    faces: Ints,
+    owner: Ints,
+    areas: Floats,
+    volumes: Floats,
+    is_flat: Bools,
+    is_open: Bools,
+) -> None:
+    """By each cell's volume and the sum of its outward area vectors, beside its surface."""
+    is_solid = areas.shape[1] == 3
+    for cell in range(first, last):
+        x = y = z = surface = 0.0
+        for j in range(offsets[cell], offsets[cell + 1]):
+            f = faces[j]
+            sign = 1.0 if owner[f] == cell else -1.0
+            sx, sy, sz = areas[f, 0], areas[f, 1], areas[f, 2] if is_solid else 0.0
+            x, y, z = x + sign * sx, y + sign * sy, z + sign * sz
+            surface += abs(sx) + abs(sy) + abs(sz)
+        width = np.sqrt(surface) if is_solid else surface
+        is_flat[cell] = not volumes[cell] > _FLATTEST * surface * width
+        is_open[cell] = np.sqrt(x * x + y * y + z * z) > _WIDEST_GAP * surface

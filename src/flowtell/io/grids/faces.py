@@ -4,10 +4,10 @@ Faces are paired as they are listed, in a third of the time of listing all for `
 """
 
 import numpy as np
-from numba import njit
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
+from flowtell.base.kernels import kernel, step
 from flowtell.flow.mesh import Mesh
 from flowtell.io.grids.cells import CORNERS, N_FACES, POLYGON, POLYHEDRON, Cells
 from flowtell.io.grids.stitching import reverse_list
@@ -32,9 +32,10 @@ def _faces_of(cells: Cells, chosen: Ints, *, is_solid: bool) -> tuple[Ints, Ints
     n_points = counts @ _FACE_SIZES.sum(axis=1) + listed.sum()
     n_points += len(cells.corners[1]) if counts[POLYGON] else 0
     lists = (chosen, cells.shapes, *cells.corners, *cells.cell_faces, *cells.faces)
-    # Only the pages that are written take memory, and NumPy's are cheaper to get than Numba's.
+    # Only the pages that are written take memory.
     sizes = (n_faces + 1, n_points, n_faces, n_faces, n_faces, len(listed) + 1, listed.sum())
-    arrays = tuple(np.empty(size, np.int32) for size in sizes)
+    arrays = tuple(np.empty(size, np.int32) for size in (*sizes, len(listed)))
+    arrays += (np.full(len(cells.points), -1, np.int32),)
     count, faceless = _list_faces(
         cells.points,
         tuple(np.require(array, np.int32, ["C", "W"]) for array in lists),
@@ -50,7 +51,7 @@ def _faces_of(cells: Cells, chosen: Ints, *, is_solid: bool) -> tuple[Ints, Ints
     return offsets, face_points, owner, neighbour
 
 
-@njit(cache=True)
+@kernel
 def _list_faces(
     points: Floats, lists: tuple[Ints, ...], arrays: tuple[Ints, ...], marks: Ints, is_solid: bool
 ) -> tuple[int, int]:
@@ -58,11 +59,9 @@ def _list_faces(
 
     A face's mark is the sum of its edges' hashes, so its twin has the same mark or the opposite.
     The faces that await a twin are chained by their lowest point, from `latest` through `earlier`.
-    It is one function because handing arrays to others would triple its time.
     """
     chosen, shapes, corner_offsets, corners, cell_offsets, cell_faces, face_offsets, listed = lists
-    offsets, face_points, owner, neighbour, earlier, own_offsets, own_points = arrays
-    latest = np.full(len(points), -1, np.int32)
+    offsets, face_points, owner, neighbour, earlier, own_offsets, own_points, queue, latest = arrays
     offsets[0], own_offsets[0], count, faceless = 0, 0, np.int64(0), 0
     for rank in range(len(chosen)):
         cell, first, sense = chosen[rank], count, 0
@@ -76,7 +75,7 @@ def _list_faces(
                 for i in range(own_offsets[j + 1] - own_offsets[j]):
                     own_points[own_offsets[j] + i] = listed[face_offsets[face] + i]
             if not _edges_cancel(own_offsets, own_points, n_faces):
-                _make_agree(own_offsets, own_points, n_faces)
+                _make_agree(own_offsets, own_points, n_faces, queue)
         for j in range(n_faces):
             size = (
                 corner_offsets[cell + 1] - base if shape == POLYGON else _FACE_SIZES[shape, j % 8]
@@ -92,7 +91,8 @@ def _list_faces(
                     point = corners[base + (i if shape == POLYGON else CORNERS[shape, j, i])]
                 if point != former:  # A collapsed edge names its point twice.
                     mark += _edge_hash(former, point) if stop > start else 0
-                    face_points[stop], stop, former, low = point, stop + 1, point, min(low, point)
+                    face_points[stop], stop, former = point, stop + 1, point
+                    low = point if point < low else low
             if stop > start:
                 mark += _edge_hash(former, face_points[start])
                 stop -= former == face_points[start]
@@ -121,16 +121,17 @@ def _list_faces(
     return int(count), faceless
 
 
-@njit(cache=True)
+@step
 def _edge_hash(a: int, b: int) -> int:
     """A hash of two points, which changes sign with their order."""
-    mixed = (np.int64(min(a, b)) * 0x2545F4914F6CDD1D + max(a, b)) * 0x5851F42D4C957F2D
+    low, high = np.int64(a if a < b else b), np.int64(b if a < b else a)
+    mixed = (low * 0x2545F4914F6CDD1D + high) * 0x5851F42D4C957F2D
     mixed = (mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D
     mixed ^= mixed >> 32
     return int(mixed * ((a < b) - (a > b)))
 
 
-@njit(cache=True)
+@step
 def _edges_cancel(offsets: Ints, face_points: Ints, n_faces: int) -> bool:
     """Whether each edge is walked once each way."""
     total = 0
@@ -142,10 +143,11 @@ def _edges_cancel(offsets: Ints, face_points: Ints, n_faces: int) -> bool:
     return total == 0
 
 
-@njit(cache=True)
-def _make_agree(offsets: Ints, face_points: Ints, n_faces: int) -> None:
+@step
+def _make_agree(offsets: Ints, face_points: Ints, n_faces: int, queue: Ints) -> None:
     """Spread the first face's sense across shared edges, which holds for concave cells too."""
-    queue = np.arange(n_faces)
+    for f in range(n_faces):
+        queue[f] = f
     n_reached = 1
     for head in range(n_faces):
         f = queue[head]
@@ -166,7 +168,7 @@ def _make_agree(offsets: Ints, face_points: Ints, n_faces: int) -> None:
                 n_reached += 1
 
 
-@njit(cache=True)
+@step
 def _volume(points: Floats, offsets: Ints, face_points: Ints, first: int, last: int) -> float:
     """Six times the volume. Fans about each face's mean point keep thin, warped cells' sign."""
     o, total = face_points[offsets[first]], 0.0

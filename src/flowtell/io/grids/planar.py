@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.base.errors import InputError
+from flowtell.base.kernels import kernel
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Axis
 from flowtell.io.grids.stitching import without_spare_points
@@ -166,7 +166,6 @@ def _edge_mesh(mesh: Mesh, edges: Ints, faces: Ints) -> tuple[Mesh, Ints]:
     )
 
 
-@njit(cache=True)
 def _bottom_edges(offsets: Ints, face_points: Ints, is_low: Bools) -> tuple[Ints, Ints, Bools]:
     """The low edges of the upright faces, the face of each, and which faces lie flat.
 
@@ -174,6 +173,14 @@ def _bottom_edges(offsets: Ints, face_points: Ints, is_low: Bools) -> tuple[Ints
     """
     edges, faces = np.empty(2 * len(face_points), np.int32), np.empty(len(face_points), np.int32)
     lids = np.zeros(len(offsets) - 1, np.bool_)
+    size = _list_low_edges(offsets, face_points, is_low, edges, faces, lids)
+    return edges[: 2 * size], faces[:size], lids
+
+
+@kernel
+def _list_low_edges(
+    offsets: Ints, face_points: Ints, is_low: Bools, edges: Ints, faces: Ints, lids: Bools
+) -> int:
     size = 0
     for f in range(len(offsets) - 1):
         start, stop = offsets[f], offsets[f + 1]
@@ -187,4 +194,4 @@ def _bottom_edges(offsets: Ints, face_points: Ints, is_low: Bools) -> tuple[Ints
                 if is_low[a] and is_low[b] and a != b:
                     edges[2 * size], edges[2 * size + 1], faces[size] = a, b, f
                     size += 1
-    return edges[: 2 * size], faces[:size], lids
+    return size

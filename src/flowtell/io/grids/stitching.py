@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from flowtell.base.arrays import Bools, Floats, Ints
+from flowtell.base.kernels import kernel, step
 from flowtell.flow.mesh import Mesh
 from flowtell.io.refusals import damaged
 
@@ -59,13 +59,13 @@ def reversed_lists(offsets: Ints, items: Ints, chosen: Bools) -> Ints:
     return items
 
 
-@njit(cache=True)
+@kernel
 def _reverse_lists(offsets: Ints, items: Ints, rows: Ints) -> None:
     for row in rows:
         reverse_list(offsets, items, row)
 
 
-@njit(cache=True)
+@step
 def reverse_list(offsets: Ints, items: Ints, row: int) -> None:
     """Turn one of the lists back to front, in place."""
     i, j = offsets[row], offsets[row + 1] - 1
@@ -134,9 +134,9 @@ def _first_copies(mesh: Mesh, faces: Ints) -> Ints | None:
     offsets, face_points = take_lists(mesh.face_offsets, mesh.face_points, faces)
     ends = [mesh.points[face_points[offsets[:-1] + i]] for i in (0, 1)]
     lengths = np.linalg.norm(ends[1] - ends[0], axis=1)
-    step = _SAME_POINT * lengths[lengths > 0.0].min(initial=np.ptp(ends[0]) or 1.0)
+    spacing = _SAME_POINT * lengths[lengths > 0.0].min(initial=np.ptp(ends[0]) or 1.0)
     candidates = np.flatnonzero(np.bincount(face_points))
-    places = np.rint(mesh.points[candidates] / step)
+    places = np.rint(mesh.points[candidates] / spacing)
     order = np.lexsort(places.T)
     candidates, places = candidates[order], places[order]
     is_first = np.append(True, (places[1:] != places[:-1]).any(axis=1))

@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
-from numba import njit
 
-from flowtell.base.arrays import Floats, Ints
+from flowtell.base.arrays import Floats, Ints, unsigned
+from flowtell.base.kernels import kernel
+from flowtell.base.threads import in_blocks
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Physics
 from flowtell.io.grids.blocks import Block, Loader
@@ -66,13 +67,25 @@ class Grid:
 
     @cached_property
     def _weights(self) -> Floats:
-        return _centroid_weights(*self.mesh.cell_points, self.mesh.points, self.mesh.centers)
+        (offsets, points), mesh = map(unsigned, self.mesh.cell_points), self.mesh
+        weights, centers, most = np.zeros(len(points)), mesh.centers, np.diff(offsets).max()
+
+        def weigh(rows: slice) -> None:
+            work = np.empty((mesh.dim + 1, most + 1)), np.empty(mesh.dim + 1)
+            own = offsets[rows.start :], points, mesh.points, centers[rows]
+            _centroid_weights(*own, *work, weights)
+
+        in_blocks(weigh, mesh.n_cells)
+        return weights
 
     def _at_centroids(self, load: Loader) -> Floats:
         values, lists = load(), self.mesh.cell_points
         if self.mesh.is_surface:
             return list_means(*lists, values)
-        sums = _weighted_sums(*lists, self._weights, values.reshape(len(values), -1))
+        offsets, points = map(unsigned, lists)
+        given = points, self._weights, values.reshape(len(values), -1)
+        sums = np.empty((self.mesh.n_cells, values[0].size))
+        in_blocks(lambda rows: _weighted_sums(offsets[rows.start :], *given, sums[rows]), len(sums))
         return sums.reshape(-1, *values.shape[1:])
 
 
@@ -87,29 +100,31 @@ def _rows(load: Loader, rows: Ints) -> Floats:
     return np.take(load(), rows, axis=0).astype(np.float64, copy=False)
 
 
-@njit(cache=True)
-def _centroid_weights(offsets: Ints, cell_points: Ints, points: Floats, centers: Floats) -> Floats:
+@kernel
+def _centroid_weights(
+    offsets: Ints,
+    cell_points: Ints,
+    points: Floats,
+    centers: Floats,
+    basis: Floats,
+    norms: Floats,
+    weights: Floats,
+) -> None:
     """Weights that evaluate, at each centroid, the least-squares plane through the cell's points.
 
     A plain mean is the value at the mean point, and that error would not vanish from gradients.
-    Gram-Schmidt on the coordinates keeps very thin cells accurate.
+    Gram-Schmidt on the coordinates keeps very thin cells accurate. `basis` has a row for each
+    function, and a column for each point and then the centroid.
     """
-    dim, most = points.shape[1], 0
-    for cell in range(len(offsets) - 1):
-        most = max(most, offsets[cell + 1] - offsets[cell])
-    weights = np.empty(len(cell_points))
-    basis = np.empty((dim + 1, most + 1))  # A row per function; the last column is the centroid.
-    norms = np.empty(dim + 1)
-    for cell in range(len(offsets) - 1):
-        start, n = offsets[cell], offsets[cell + 1] - offsets[cell]
+    dim = points.shape[1]
+    for cell in range(len(centers)):
+        start, n = offsets[cell], np.int64(offsets[cell + 1]) - offsets[cell]
         for i in range(n + 1):
             basis[0, i] = 1.0
             for d in range(dim):
                 basis[d + 1, i] = (
                     points[cell_points[start + i], d] - centers[cell, d] if i < n else 0.0
                 )
-        for i in range(n):
-            weights[start + i] = 0.0
         for row in range(dim + 1):
             for earlier in range(row + 1):
                 overlap = 0.0
@@ -122,17 +137,16 @@ def _centroid_weights(offsets: Ints, cell_points: Ints, points: Floats, centers:
                         basis[row, i] -= overlap / norms[earlier] * basis[earlier, i]
             for i in range(n):
                 weights[start + i] += basis[row, i] * basis[row, n] / norms[row]
-    return weights
 
 
-@njit(cache=True)
-def _weighted_sums(offsets: Ints, cell_points: Ints, weights: Floats, values: Floats) -> Floats:
+@kernel
+def _weighted_sums(
+    offsets: Ints, cell_points: Ints, weights: Floats, values: Floats, sums: Floats
+) -> None:
     """The weights add up to one, so summing differences keeps a constant exactly constant."""
-    sums = np.empty((len(offsets) - 1, values.shape[1]))
-    for cell in range(len(offsets) - 1):
+    for cell in range(len(sums)):
         for column in range(values.shape[1]):
             base, total = values[cell_points[offsets[cell]], column], 0.0
             for i in range(offsets[cell], offsets[cell + 1]):
                 total += weights[i] * (values[cell_points[i], column] - base)
             sums[cell, column] = base + total
-    return sums

@@ -1,7 +1,8 @@
 """The numbers in OpenFOAM's ASCII lists. NumPy's parser would take most of a case's whole time."""
 
 import numpy as np
-from numba import njit
+
+from flowtell.base.kernels import kernel
 
 END_OF_LIST = -1
 _POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(309)])
@@ -22,7 +23,7 @@ def parse_numbers(
     return None if count < 0 else out[:count]
 
 
-@njit(cache=True)
+@kernel
 def _parse(text: np.ndarray, out: np.ndarray, mark_ends: bool, powers: np.ndarray) -> int:
     at = count = 0
     while at < len(text):
@@ -36,7 +37,7 @@ def _parse(text: np.ndarray, out: np.ndarray, mark_ends: bool, powers: np.ndarra
             out[count], count, at = END_OF_LIST, count + 1, at + 1
             continue
         sign = -1.0 if byte == _MINUS else 1.0
-        at += byte in (_MINUS, _PLUS)
+        at += (byte == _MINUS) | (byte == _PLUS)
         if at < len(text) and (text[at] | _LOWER_CASE == _N or text[at] | _LOWER_CASE == _I):
             out[count], count, at = np.nan, count + 1, at + 3  # nan or inf: either is refused
             continue
@@ -58,9 +59,10 @@ def _parse(text: np.ndarray, out: np.ndarray, mark_ends: bool, powers: np.ndarra
             at += 1
         if at + 1 < len(text) and text[at] | _LOWER_CASE == _E:
             direction, exponent = -1 if text[at + 1] == _MINUS else 1, 0
-            at += 1 + (text[at + 1] in (_MINUS, _PLUS))
+            at += 1 + ((text[at + 1] == _MINUS) | (text[at + 1] == _PLUS))
             while at < len(text) and _ZERO <= text[at] <= _NINE:
-                exponent, at = min(10 * exponent + text[at] - _ZERO, 9999), at + 1
+                exponent = 10 * exponent + text[at] - _ZERO if exponent < 1000 else exponent
+                at += 1
             power += direction * exponent
         if n_digits == 0 or (at < len(text) and text[at] > _CLOSE):
             return -1

@@ -9,6 +9,7 @@ from flowtell.base.options import Options
 from flowtell.base.plugins import Plugin
 from flowtell.clustering.settings import ClusteringSettings
 from flowtell.morphing.settings import MorphSettings
+from flowtell.sensors.settings import Placement, Point, Sensor
 
 
 def _rising(values: tuple[float, ...]) -> tuple[float, ...]:
@@ -18,7 +19,6 @@ def _rising(values: tuple[float, ...]) -> tuple[float, ...]:
 
 
 Edges = Annotated[tuple[float, ...], AfterValidator(_rising)]
-Point = Annotated[tuple[float, ...], Field(min_length=2, max_length=3)]
 Place = Point | str
 """A point, or the name of a landmark."""
 
@@ -97,8 +97,14 @@ class FeatureSettings(Options):
         derived: Functions from a flow to further quantities, by name.
         methods: Classes that find regions, by name.
         free_stream: Whether each case's unit of speed is its own free stream's.
+        pose: Whether each case is turned and shifted onto the reference by its boundaries, where
+            no landmarks are given.
+        own_length: Whether each case's unit of length grows with its own size.
         morph: Whether the cases can be morphed onto the reference.
-        stations: Whether they have an inlet and an outlet, to lay stations between.
+        stations: Whether they have an inlet and an outlet, to lay stations between; `walls` for
+            those on the walls alone.
+        sensors: Those that are given, or the path of their table.
+        placement: How further sensors are to be placed.
     """
 
     regions: dict[str, RegionSpec] = Field(default_factory=dict)
@@ -109,6 +115,10 @@ class FeatureSettings(Options):
     cell_filter: CellFilter = CellFilter()
     clustering: ClusteringSettings = ClusteringSettings()
     free_stream: bool = False
+    pose: bool = False
+    own_length: bool = False
     morph: bool = True
-    stations: bool = False
+    stations: bool | Literal["walls"] = False
     morphing: MorphSettings = MorphSettings()
+    sensors: str | tuple[Sensor, ...] = ()
+    placement: Placement | None = None

@@ -23,6 +23,7 @@ from flowtell.io.tables.lookup import conditions_of, landmarks_of
 from flowtell.models.predictor import Predictor
 from flowtell.study.conditions import condition_features, given_row, require_known, source_of
 from flowtell.study.screening import Convergence
+from flowtell.study.source import Source
 from flowtell.study.stored.dropped import why_outdated
 from flowtell.study.stored.migration import migrated
 from flowtell.study.survey import convergence_facts
@@ -138,14 +139,20 @@ class Model:
         marks = _by_case(landmarks or {}, list(named), landmarks_of)
         return {name: NewCase(named[name], rows[name], marks[name], options) for name in named}
 
-    def measure(self, case: NewCase) -> tuple[dict[str, float], str]:
-        """A case's features, exactly as in training, and why it looks unconverged, if it does."""
+    def source(self, case: NewCase) -> Source:
+        """How a case is read and scaled."""
         recipe, on_disk = self.recipe, isinstance(case.source, str | os.PathLike)
         name = str(case.source) if on_disk else "a flow in memory"
         row = given_row(recipe.columns, case.conditions, case.options, name)
         reading = recipe.read.overridden(case.options)
-        source = source_of(name, name, row, reading, case.landmarks, recipe.length, recipe.speed)
-        prepared = source.prepared(self.extractor.frame, None if on_disk else case.source)
+        return source_of(name, name, row, reading, case.landmarks, recipe.length, recipe.speed)
+
+    def measure(self, case: NewCase) -> tuple[dict[str, float], str]:
+        """A case's features, exactly as in training, and why it looks unconverged, if it does."""
+        recipe, source = self.recipe, self.source(case)
+        in_memory = None if isinstance(case.source, str | os.PathLike) else case.source
+        prepared = source.prepared(self.extractor.frame, in_memory)
+        row = given_row(recipe.columns, case.conditions, case.options, source.path)
         known = condition_features({column: float(row[column]) for column in recipe.conditions})
         return self.extractor(prepared) | known, recipe.convergence.fault(
             convergence_facts(prepared.flow)

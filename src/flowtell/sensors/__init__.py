@@ -1,0 +1,1 @@
+"""Answers from a few noisy readings, and where to take them."""

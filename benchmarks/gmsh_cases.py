@@ -97,9 +97,12 @@ def mesh_of(airfoil, folder):
     return mesh([cells[i] for i in sparse.csgraph.reverse_cuthill_mckee(graph, True)])
 
 
-def solve(airfoil, freestream, case):
-    """Leave a solved case at `case`."""
-    unfinished = case.parents[1] / "solving" / case.name
+def solved(job, freestream, folder):
+    """The path of a job's case in a folder, solved if it is not there yet."""
+    airfoil, case, unfinished = airfoil_of(job), folder / "runs" / job.id, folder / "solving" / job.id
+    if case.exists():
+        return case
+    case.parent.mkdir(parents=True, exist_ok=True)
     unfinished.mkdir(parents=True, exist_ok=True)
     mesh = mesh_of(airfoil, unfinished)
     grid = o_grid(airfoil, COARSE.resolution, np.radians(freestream.incidence))
@@ -107,7 +110,7 @@ def solve(airfoil, freestream, case):
     start = {name: field[nearest] for name, field in potential_flow(grid, freestream).items()}
     write_case(unfinished, mesh, start, freestream, COARSE)
     openfoam.run(SOLVER, unfinished)
-    unfinished.rename(case)
+    return unfinished.rename(case)
 
 
 @click.command()
@@ -115,15 +118,10 @@ def solve(airfoil, freestream, case):
 @click.argument("count", type=int)
 @click.argument("folder", type=click.Path(path_type=Path))
 def main(study, count, folder):
-    settings, runs = full_set(study), folder / "runs"
+    settings = full_set(study)
     jobs = plan(settings)[: count + 1]
-    runs.mkdir(parents=True, exist_ok=True)
+    Parallel(-1)(delayed(solved)(job, settings.freestream, folder) for job in jobs)
     labels_of(jobs).to_csv(folder / "labels.csv", index=False)
-    Parallel(-1)(
-        delayed(solve)(airfoil_of(job), settings.freestream, runs / job.id)
-        for job in jobs
-        if not (runs / job.id).exists()
-    )
 
 
 if __name__ == "__main__":

@@ -4,25 +4,24 @@
 Each experiment is given cases whose label lies beyond the training range, and the ribs' models
 other channels too. `classes` gives both many classes of three cases.
 
-`airnaca` and `airdef` use the `auto` that `kedro run --env full` left. The shapes are new to it:
-they come after the study's own in the same seeded order. Only Gmsh's cases are of shapes that it
-knows, on other meshes. New flows are kept in the data folder, under `trust`.
+`airnaca` and `airdef` train `auto` on the first cases of a full set, and give it new shapes in
+other streams, units and meshes. That needs the program `gmsh` on PATH. New flows are kept in the
+data folder, under `trust`.
 """
 
 from dataclasses import replace
 from itertools import product
-from pathlib import Path
 
 import click
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from benchmarks import ribs
-from benchmarks.stored import ROOT, data_folder, full_set
-from flowtell import load_model
+from benchmarks import gmsh_cases, ribs
+from benchmarks.stored import ROOT, data_folder, full_set, full_study
 from flowtell.features.experiments import EXPERIMENTS
-from flowtell.io.sample import load_sample, save_sample
+from flowtell.features.extractor import Extractor
+from flowtell.features.preparation import prepare
+from flowtell.io.reading import read
 from flowtell.models.calibration.pooling import HeldOut, pooled_predictor
 from flowtell.models.inputs.scaling import Scaler
 from flowtell.models.scores import all_right, score
@@ -34,9 +33,8 @@ from flowtell.simulation.airfoil.plan import airfoil_of, job_for, plan
 from flowtell.simulation.airfoil.shapes import DEFECTS, Defect
 from flowtell.simulation.jobs import run_job
 
-EACH = 10
-N_ORDINARY = 60
-N_MEDIUM = 12
+EACH = 3
+N_ORDINARY = 30
 INCIDENCES = (5, 8, 12, 15)
 SPEEDS = (15, 24, 36, 60)
 UNITS = {"millimetres": 1000, "inches": 39.37, "feet": 3.281}
@@ -140,58 +138,66 @@ def intact(job):
     return job_for(airfoil, airfoil.code, job.row | vars(Defect()), full_set("airdef"))
 
 
-def trials(study):
-    """The jobs of each trial that needs solving."""
-    usual, ordinary = full_set(study).freestream, new_jobs(study, N_ORDINARY)
-    found = {"ordinary": ordinary}
+def trials(study, skip, folder):
+    """Each trial's cases, solved if need be, as (path, unit of length, labels)."""
+    usual, ordinary = full_set(study).freestream, new_jobs(study, N_ORDINARY, skip)
+    planned = {"ordinary": ordinary}
     for name, values in {"incidence": INCIDENCES, "speed": SPEEDS}.items():
         for i, value in enumerate(values):
             stream = usual.model_copy(update={name: float(value)})
-            found[f"{name} {value}"] = new_jobs(study, EACH, i * EACH, freestream=stream)
-    found["medium mesh"] = new_jobs(study, N_MEDIUM, preset="medium")
+            planned[f"{name} {value}"] = new_jobs(study, EACH, skip + i * EACH, freestream=stream)
     if study == "airdef":
-        found["intact"] = list(map(intact, ordinary))
+        planned["intact"] = list(map(intact, ordinary[:EACH]))
+    found = {
+        name: [(run_job(job, folder / name), 1, job.row) for job in jobs]
+        for name, jobs in planned.items()
+    }
+    for unit, factor in UNITS.items():
+        found[unit] = [(path, factor, row) for path, _, row in found["ordinary"][:EACH]]
+    found["Gmsh"] = [(gmsh_cases.solved(job, usual, folder / "gmsh"), 1, job.row) for job in ordinary]
     return found
 
 
-def rescaled(path, factor, folder):
-    """The path of a copy of a flow, with its mesh in another unit."""
-    flow = load_sample(path)
-    save_sample(replace(flow, mesh=flow.mesh.moved(factor * flow.mesh.points)), folder / path.name)
-    return folder / path.name
+def airfoil_tables(study, data, count, skip):
+    """The features and labels of the training cases and of each trial, by trial and number."""
+    raw = data / "01_raw" / study
+    known = pd.read_csv(raw / "labels.csv", dtype={"case": str, "base": str})[1 : count + 1]
+    cases = {"study": [(raw / f"cases/{r['case']}.flow", 1, r) for r in known.to_dict("records")]}
+    cases |= trials(study, skip, data / "trust" / study)
+    reference = prepare(read(raw / "cases/0012.flow"))
+    extractor = Extractor.fit(reference, EXPERIMENTS["auto"], full_study(study).features, 0)
+    rows, labels = {}, {}
+    for trial, own in cases.items():
+        for i, (path, factor, labels[trial, i]) in enumerate(own):
+            flow = read(path)
+            flow = replace(flow, mesh=flow.mesh.moved(factor * flow.mesh.points))
+            rows[trial, i] = extractor(prepare(flow, reference.frame))
+    return (pd.DataFrame.from_dict(table, "index") for table in (rows, labels))
 
 
-def full_trials(study, data, gmsh):
-    """How many cases of each trial the full study's `auto` gets right, or flags."""
-    cases = {}
-    for name, jobs in trials(study).items():
-        paths = Parallel(-1)(delayed(run_job)(job, data / "trust" / name) for job in jobs)
-        cases[name] = paths, pd.DataFrame([job.row for job in jobs])
-    ordinary, labels = (part[:EACH] for part in cases["ordinary"])
-    for unit, factor in UNITS.items():
-        cases[unit] = [rescaled(path, factor, data / "trust" / unit) for path in ordinary], labels
-    if gmsh:
-        labels = pd.read_csv(gmsh / "labels.csv", dtype={"case": str})[1:]
-        cases["Gmsh"] = [gmsh / "runs" / name for name in labels["case"]], labels
-
-    model, rows = load_model(data / "06_models" / study), {}
-    for name, (paths, labels) in cases.items():
-        answers = model.predict(list(paths))
-        right = all_right(answers, labels.set_axis(answers.index), model.predictor.targets)
-        flagged = answers["unlike_training"]
-        rows[name] = len(paths), right.sum(), flagged.sum(), (right | flagged).sum()
-    return pd.DataFrame(rows, ["cases", "right", "flagged", "right or flagged"]).T
+def airfoil_trials(study, table, labels):
+    """How many cases of each trial `auto` gets right, or flags."""
+    targets = make_targets(labels, dict.fromkeys(full_study(study).targets, "code"))
+    known, tried = labels.loc["study"], table.drop("study")
+    (model,) = fit_many(
+        "auto", [table.loc["study"]], known, targets, known.get("base"), ModelSettings(), [0]
+    )
+    answers = model.predict(tried)
+    right, flagged = all_right(answers, labels, targets), answers["unlike_training"]
+    counts = {"cases": 1, "right": right, "flagged": flagged, "either": right | flagged}
+    return pd.DataFrame(counts).groupby(level=0, sort=False).sum()
 
 
 @click.command()
 @click.argument("study", type=click.Choice(["ribs", "demo", "classes", "airnaca", "airdef"]))
 @click.option("--env", help="By default `full` for airnaca and airdef, and else the demo's.")
-@click.option("--gmsh", type=click.Path(path_type=Path), help="A folder of benchmarks.gmsh_cases.")
-def main(study, env, gmsh):
+@click.option("--cases", default=600, help="How many airfoils to train on.")
+@click.option("--skip", default=N_ORDINARY, help="New shapes to pass over: the development part.")
+def main(study, env, cases, skip):
     full = study in ("airnaca", "airdef")
     data = data_folder(env or ("full" if full else "base"))
     if full:
-        table = full_trials(study, data, gmsh)
+        table = airfoil_trials(study, *airfoil_tables(study, data, cases, skip))
     elif study == "classes":
         table = many_classes(data)
     else:

@@ -99,7 +99,11 @@ def mesh_of(airfoil, folder):
 
 def solved(job, freestream, folder):
     """The path of a job's case in a folder, solved if it is not there yet."""
-    airfoil, case, unfinished = airfoil_of(job), folder / "runs" / job.id, folder / "solving" / job.id
+    airfoil, case, unfinished = (
+        airfoil_of(job),
+        folder / "runs" / job.id,
+        folder / "solving" / job.id,
+    )
     if case.exists():
         return case
     case.parent.mkdir(parents=True, exist_ok=True)

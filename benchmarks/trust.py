@@ -154,7 +154,9 @@ def trials(study, skip, folder):
     }
     for unit, factor in UNITS.items():
         found[unit] = [(path, factor, row) for path, _, row in found["ordinary"][:EACH]]
-    found["Gmsh"] = [(gmsh_cases.solved(job, usual, folder / "gmsh"), 1, job.row) for job in ordinary]
+    found["Gmsh"] = [
+        (gmsh_cases.solved(job, usual, folder / "gmsh"), 1, job.row) for job in ordinary
+    ]
     return found
 
 

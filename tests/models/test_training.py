@@ -119,7 +119,7 @@ def test_a_fault_that_shows_in_one_other_field_is_found_and_flagged(name):
         )
     labels = pd.DataFrame({"site": site}, table.index).astype(str)
     targets = make_targets(labels, {"site": "class"})
-    assert f"patch0.{name}" in feature_sets(list(table))["the patches' fields"]
+    assert f"patch0.{name}" in feature_sets(list(table))["the patch fields"]
     predictor = fit("auto", table[:60], labels, targets)
     assert score(predictor.predict(table[60:]), labels, targets)["accuracy"] > 0.95
     everywhere = table[60:].assign(**{f"patch{i}.{name}": 308.0 for i in range(4)})
@@ -147,12 +147,14 @@ def test_an_error_of_one_counts_alike_in_codes_of_like_range():
 
 
 def test_feature_sets_follow_family_and_quantity():
-    columns = ["patch1.p", "patch1.advection_x", "cluster00.p", "cluster00.advection_x"]
-    assert list(feature_sets([*columns, "condition.a"]).values()) == [
-        ["patch1.p", "condition.a"],
-        [*columns, "condition.a"],
-    ]
-    assert list(feature_sets(columns[2:]).values()) == [["cluster00.p"], columns[2:]]
+    columns = ["box1.p", "box1.advection_x", "box2.advection_x", "zone0.p", "zone0.advection_x"]
+    assert feature_sets([*columns, "condition.a"]) == {
+        "the box fields": ["box1.p", "condition.a"],
+        "all features": [*columns, "condition.a"],
+    }
+    assert list(feature_sets(columns[3:]).values()) == [["zone0.p"], columns[3:]]
+    others = ["limb0_at00.p", "limb_q5.p", "inlet.p"]
+    assert feature_sets([*columns, *others])["pooled departures"] == others[1:]
 
 
 @pytest.mark.parametrize("kind", KINDS[:3])

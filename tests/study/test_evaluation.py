@@ -8,6 +8,7 @@ from flowtell.execution import storage
 from flowtell.execution.tasks import Results
 from flowtell.features.preparation import Frame
 from flowtell.models.predictor import Predictor
+from flowtell.models.scores import score
 from flowtell.models.settings import Protocol
 from flowtell.models.targets import make_targets
 from flowtell.reporting.tables import headline, results_table
@@ -95,3 +96,14 @@ def test_the_plain_forest_learns_from_the_whole_flow_and_has_a_row():
     scored = SimpleNamespace(experiment="auto", scores=scores["most_frequent"])
     shown = headline(results_table(study, [scored], scores), ["size"], detailed=False)
     assert shown.at["plain forest", "size MAE"] == f"{scores['plain']['size.mae']:.3g}"
+
+
+def test_the_learning_curve_answers_every_case_at_every_size_and_ends_in_the_score(tmp_path):
+    table, labels, _, _ = tables.study(41, noise=0.5)
+    study = study_of(labels, {"size": "real"})
+    evaluation = evaluate("", "", trained("linear", table, study, tmp_path).meta("all"), study)
+    curve = evaluation.learning_curve()
+    errors = [score(answers, labels, study.targets)["size.mae"] for answers in curve.values()]
+    assert list(curve) == [9, 17, 33]
+    assert {len(answers) for answers in curve.values()} == {40}
+    assert errors[0] > errors[1] > errors[2] == pytest.approx(evaluation.scores["size.mae"])

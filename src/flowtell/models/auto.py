@@ -1,5 +1,6 @@
 """Choosing features and a model for each target, from the training cases alone."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.models.calibration.heads import Head
-from flowtell.models.inputs.columns import is_condition, is_field
+from flowtell.models.inputs.columns import family_of, is_condition, is_field, split_name
 from flowtell.models.inputs.departures import is_station
 from flowtell.models.kernels.candidates import Candidate, InnerFolds, Inputs
 from flowtell.models.kernels.chain import Link, RegressorChain, can_lead, with_answers
@@ -18,6 +19,10 @@ from flowtell.models.training_set import Fitted, TrainingSet
 
 EVERYTHING = "all features"
 DISCRIMINANT_FOLDS = 10
+FAR_BEHIND = 2.0
+"""In standard errors."""
+RACE_CASES = 150
+"""With fewer, one inner fold tells too little to give a candidate up, and tuning is cheap."""
 PROCESS = "gaussian_process"
 DIRECTIONS = "directions"
 NAMES = {
@@ -28,18 +33,21 @@ NAMES = {
 
 
 def feature_sets(columns: Sequence[str]) -> dict[str, list[str]]:
-    """The sets of columns worth trying, all of them last. Each has the operating conditions."""
-    family = "patch" if any(column.startswith("patch") for column in columns) else ""
-    stations, sets = any(map(is_station, columns)), {}
-    fields = [c for c in columns if c.startswith(family) and is_field(c)]
-    plain = [*fields, *filter(is_condition, columns)]
-    if fields and len(plain) < len(columns) and (family or not stations):
-        sets["the patches' fields" if family else "the fields"] = plain
-    if stations:
-        laid = ("patch", "cluster")
+    """The sets of columns worth trying, all of them last. Each has the operating conditions.
+
+    Regions in the flow are told from stations and totals by having vectors' components.
+    """
+    region_of = {c: split_name(c)[0] for c in columns if not is_condition(c)}
+    laid = dict.fromkeys(region for c, region in region_of.items() if c.endswith("_x"))
+    sets = {}
+    for family, _ in Counter(map(family_of, laid)).most_common(1):
+        fields = [c for c in region_of if family_of(c) == family and is_field(c)]
+        sets[f"the {family} fields"] = [*fields, *filter(is_condition, columns)]
+    if any(map(is_station, columns)):
         sets["pooled departures"] = [
-            c for c in columns if not (is_station(c) or c.startswith(laid))
+            c for c in columns if not is_station(c) and region_of.get(c) not in laid
         ]
+    sets = {name: own for name, own in sets.items() if len(own) < len(columns)}
     return sets | {EVERYTHING: list(columns)}
 
 
@@ -48,7 +56,7 @@ def choose(
 ) -> list[Fitted]:
     """For each target, the best of the given kinds of kernel model on the given feature sets.
 
-    A target with wrong answers is then tried again, in a chain after the reliable codes.
+    A target with wrong answers is then tried again, in a chain after the more reliable codes.
     """
     rows = slice(settings.kernel_cases)
     table = data.table[rows]
@@ -59,14 +67,11 @@ def choose(
     def inner(*, strict: bool) -> InnerFolds:
         return InnerFolds.of(data, settings, strict=strict)
 
-    def best(head: Head, kinds: Sequence[str], inputs: Sequence[Inputs]) -> Candidate:
+    def best(head: Head, kinds: Sequence[str]) -> Candidate:
         """Each kind's best; then the first kind's, unless a later one's is clearly better."""
         y = data.encoded(head)[rows]
         winner, *others = (
-            min(
-                (Candidate(kind, i, head, y, inner(strict=kind == DIRECTIONS)) for i in inputs),
-                key=lambda c: c.loss,
-            )
+            _race([Candidate(kind, i, head, y, inner(strict=kind == DIRECTIONS)) for i in inputs])
             for kind in kinds
         )
         for other in others:
@@ -79,17 +84,17 @@ def choose(
         wanted = head.target.kind == "class" and np.bincount(data.group_of).max() > 1
         return [kind for kind in kinds if kind != DIRECTIONS or wanted or len(kinds) == 1]
 
-    plain = [best(head, suited(head), inputs) for head in data.heads]
-    useful = [c for c in plain if can_lead(c.head, c.outputs, c.y)]
+    plain = [best(head, suited(head)) for head in data.heads]
+    useful = [c for c in plain if can_lead(c.head, c.accuracy)]
     choices = []
     for winner in plain:
-        sources = [source for source in useful if source is not winner]
+        sources = [source for source in useful if source.accuracy > winner.accuracy]
         links: tuple[Link, ...] = ()
-        if sources and PROCESS in kinds and winner.head.accuracy(winner.outputs, winner.y) < 1:
+        if sources and PROCESS in kinds:
             offered = tuple(Link(source.model, source.head) for source in sources)
-            chained = [_with_answers(table, features, offered, sources) for features in inputs]
-            challenger = best(winner.head, [PROCESS], chained)
-            if challenger.loss < winner.loss:
+            chained = _with_answers(table, winner.inputs, offered, sources)
+            challenger = Candidate(PROCESS, chained, winner.head, winner.y, inner(strict=False))
+            if _race([winner, challenger]) is challenger:
                 winner, links = challenger, offered
         model = RegressorChain(links, winner.model) if links else winner.model
         description = f"{NAMES[winner.kind]} on {winner.inputs.name}"
@@ -101,6 +106,17 @@ def choose(
     return choices
 
 
+def _race(candidates: list[Candidate]) -> Candidate:
+    """The one of least loss. After each inner fold, those that are far behind are given up."""
+    inner = candidates[0].inner
+    for splits in range(1, len(inner.splits)) if len(inner.group_of) >= RACE_CASES else ():
+        losses = [candidate.early_losses(splits) for candidate in candidates]
+        least = min(losses, key=np.nanmean)
+        behind = (clearly_better(least, own, inner.group_of, FAR_BEHIND) for own in losses)
+        candidates = [c for c, lost in zip(candidates, behind, strict=True) if not lost]
+    return min(candidates, key=lambda candidate: candidate.loss)
+
+
 def _discriminants(data: TrainingSet, held: Candidate, inputs: list[Inputs]) -> Iterator[Fitted]:
     y, fold_of = held.y, data.split([1.0] * DISCRIMINANT_FOLDS)[: len(held.y)]
     for features in inputs:
@@ -109,14 +125,14 @@ def _discriminants(data: TrainingSet, held: Candidate, inputs: list[Inputs]) -> 
             yield Fitted(model, 0, held.head.sharpened(outputs, y), outputs, y, name)
 
 
-def clearly_better(challenger: Floats, holder: Floats, group_of: Ints) -> bool:
-    """Whether, on the cases held out from both, the losses are lower by a standard error.
+def clearly_better(challenger: Floats, holder: Floats, group_of: Ints, errors: float = 1.0) -> bool:
+    """Whether, on the cases held out from both, the losses are lower by standard errors.
 
     The error is over groups: a flexible model may suit a handful of them by luck.
     """
     gains = pd.Series(holder - challenger[: len(holder)])
     by_group = gains.groupby(group_of[: len(holder)]).mean()
-    return bool(by_group.mean() > by_group.sem())
+    return bool(by_group.mean() > errors * by_group.sem())
 
 
 def _with_answers(

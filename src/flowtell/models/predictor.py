@@ -25,6 +25,7 @@ from flowtell.models.scikit.stored import StoredEstimator
 from flowtell.models.targets import Target
 
 FORMAT = 2
+BLANKED_ROWS = 512
 
 Estimator = Network | KernelModel | LinearModel | RegressorChain | Discriminants | StoredEstimator
 
@@ -114,12 +115,14 @@ class Predictor:
         region_of = np.array([split_name(column)[0] for column in table.columns])
         regions = regions_of(table.columns)
         credit = np.zeros((len(regions), len(whole)))
-        for row, region in zip(credit, regions, strict=True):
-            blanked = np.where(region_of == region, np.nan, values)
+        step = max(BLANKED_ROWS // len(table), 1)
+        for start in range(0, len(regions), step):
+            blank = np.array(regions[start : start + step])[:, None, None] == region_of
+            blanked = np.where(blank, np.nan, values).reshape(-1, len(region_of))
             without = self.outputs(pd.DataFrame(blanked, columns=table.columns), models)
-            row[:] = [
-                ((a - b) * (a - m)).sum() for a, b, m in zip(whole, without, means, strict=True)
-            ]
+            for own, a, b, mean in zip(credit.T, whole, without, means, strict=True):
+                moves = (a - b.reshape(-1, *a.shape)) * (a - mean)
+                own[start : start + step] = moves.sum(axis=(1, 2))
         credit = credit.clip(min=0)
         shares = credit / np.maximum(credit.sum(axis=0), np.finfo(float).tiny)
         return pd.DataFrame(shares, pd.Index(regions, name="region"), list(self.description))

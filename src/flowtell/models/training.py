@@ -22,8 +22,6 @@ from flowtell.models.validation import MIN_LABELLED_CASES, MIN_TRAINING_CASES
 
 N_EXAMPLES = 64
 NOVELTY_FOLDS = 5
-MIN_MLP_CASES = 200
-"""Below this, too few cases validate an MLP for `auto` to see it win, so it trains none."""
 
 
 def fit_many(
@@ -39,7 +37,7 @@ def fit_many(
     """A predictor for each table, which has seen that table's cases and no others.
 
     Args:
-        kind: The model. `auto` chooses, per target, among the others but the Point Transformer.
+        kind: The model. `auto` chooses, per target, among the kernel models.
             A `Plugin` names a scikit-learn estimator.
         tables: Training features by case id. Their cases and columns may differ.
         labels, groups: By case id. A blank label leaves its case out of that target alone.
@@ -98,7 +96,10 @@ def _fit(
 
         return [fit_plugin(kind, data) for data in datasets]
     if kind == "auto":
-        return _fit_auto(datasets, settings, share)
+        return [
+            auto.choose(one, list(auto.NAMES), auto.feature_sets(list(one.table)), settings)
+            for one in datasets
+        ]
     if kind in auto.NAMES:
         return [
             auto.choose(one, [kind], {auto.EVERYTHING: list(one.table)}, settings)
@@ -106,30 +107,6 @@ def _fit(
         ]
     scaler = SetScaler if kind == "point_transformer" else Scaler
     return fit_networks(datasets, [scaler.fit(one.table) for one in datasets], settings, share)
-
-
-def _fit_auto(
-    datasets: list[TrainingSet], settings: ModelSettings, share: float
-) -> list[list[Fitted]]:
-    chosen, large, scalers, names = [], [], [], []
-    for i, data in enumerate(datasets):
-        sets = auto.feature_sets(list(data.table))
-        chosen.append(auto.choose(data, list(auto.NAMES), sets, settings))
-        name, columns = next(iter(sets.items()))
-        if len(data.table) >= MIN_MLP_CASES:
-            large.append(i)
-            scalers.append(Scaler.fit(data.table[columns]))
-            names.append(name)
-    # An MLP is judged beside models that never see a judged case's group, so nor may it.
-    networks = fit_networks([datasets[i] for i in large], scalers, settings, share, min_groups=2)
-    for i, name, challengers in zip(large, names, networks, strict=True):
-        chosen[i] = [
-            replace(mlp, description=f"MLP on {name}")
-            if auto.clearly_better(mlp.losses, held.losses, datasets[i].group_of)
-            else held
-            for mlp, held in zip(challengers, chosen[i], strict=True)
-        ]
-    return chosen
 
 
 def _predictor(

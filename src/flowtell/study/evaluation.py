@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import pandas as pd
@@ -45,6 +46,22 @@ class Evaluation:
     def predictions(self, split: str | None = None) -> pd.DataFrame:
         """The held-out predictions of one split or of all, by case id."""
         return _predictions(fold for fold in self.folds if split in (None, fold["split"]))
+
+    def learning_curve(self) -> dict[int, pd.DataFrame]:
+        """The main split's held-out answers by the mean number of training cases, rising.
+
+        It is empty for a model that cannot be refitted cheaply, such as a network.
+        """
+        folds = [fold for fold in self.folds if fold["split"] == self.main_split]
+        if not all(fold.get("curve") for fold in folds):
+            return {}
+        curves = ([*fold["curve"], (fold["n_train"], fold["predictions"])] for fold in folds)
+        return {
+            round(fmean(size for size, _ in point)): pd.concat(
+                pd.DataFrame(**answers) for _, answers in point
+            )
+            for point in zip(*curves, strict=True)
+        }
 
     @property
     def importance(self) -> pd.DataFrame:

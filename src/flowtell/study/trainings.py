@@ -10,10 +10,12 @@ import pandas as pd
 from flowtell.execution import storage
 from flowtell.execution.tasks import Results
 from flowtell.models.calibration.pooling import HeldOut, pooled_predictor
+from flowtell.models.curves import smaller_models
 from flowtell.models.predictor import Predictor
 from flowtell.models.settings import ModelSettings
 from flowtell.models.targets import Target
 from flowtell.models.training import fit_many
+from flowtell.models.training_set import TrainingSet
 from flowtell.models.validation import make_folds
 from flowtell.study.cases import Study
 from flowtell.study.settings import StudySettings
@@ -92,18 +94,12 @@ def train(
 
     `known` and `unknown` are the features to train on and to test on, by reference and case.
     """
-    predictors = fit_many(
-        kind,
-        [known.loc[training.reference].loc[training.train] for training in trainings],
-        labels,
-        targets,
-        groups if trainings[0].grouped else None,
-        settings,
-        [training.seed for training in trainings],
-        validation_share,
-    )
+    tables = [known.loc[training.reference].loc[training.train] for training in trainings]
+    groups = groups if trainings[0].grouped else None
+    seeds = [training.seed for training in trainings]
+    predictors = fit_many(kind, tables, labels, targets, groups, settings, seeds, validation_share)
     parts: dict[str, dict[str, Any]] = {}
-    for training, predictor in zip(trainings, predictors, strict=True):
+    for training, predictor, learnt in zip(trainings, predictors, tables, strict=True):
         meta: dict[str, Any] = {
             "split": training.split,
             "fold": training.fold,
@@ -123,8 +119,19 @@ def train(
                 predictor, table, labels[:0] if training.split == TRANSFER else labels
             )
             answers = predictor.predict(table).to_dict("split")
+            data = TrainingSet.of(learnt, labels, targets, groups, training.seed)
+            meta["curve"] = [
+                (size, _answers(smaller, table).to_dict("split"))
+                for size, smaller in smaller_models(predictor, data, settings.kernel_cases)
+            ]
             parts[training.name] = meta | {"predictions": answers, "held_out": held_out}
     return parts
+
+
+def _answers(predictor: Predictor, table: pd.DataFrame) -> pd.DataFrame:
+    """The answers alone: a smaller model's intervals and flags are not calibrated."""
+    names = [target.name + end for target in predictor.targets for end in ("", ".value")]
+    return predictor.predict(table).filter(names)
 
 
 def held_out_in(folds: Iterable[Mapping[str, Any]]) -> list[HeldOut]:

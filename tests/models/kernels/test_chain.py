@@ -37,6 +37,6 @@ def test_a_case_with_a_wrong_earlier_answer_is_judged_on_that_answer():
     inner = replace(inner, splits=[(np.flatnonzero(others), ~others)])
     inputs = Inputs.of("all", data.table, asked)
     candidate = Candidate("gaussian_process", inputs, head, y, inner)
-    kernel, x = candidate._kernels[0], inputs.x[others]
-    refitted = kernel.model(inputs.scaler, x, kernel.precision(x) @ y[others])
+    kernel, x = candidate._tuned(np.flatnonzero(others)), inputs.x[others]
+    refitted = kernel.model(inputs.scaler, x, y[others])
     np.testing.assert_allclose(candidate.outputs[~others], refitted(asked[~others]), atol=1e-5)

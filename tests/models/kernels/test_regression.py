@@ -19,7 +19,7 @@ MATERN = Kernel(False, np.linspace(0.02, 0.3, X.shape[1]), 1e-3)
 
 
 def fitted(kernel, rows=slice(None)):
-    return kernel.model(SCALER, X[rows], kernel.precision(X[rows]) @ Y[rows])
+    return kernel.model(SCALER, X[rows], Y[rows])
 
 
 def test_the_gaussian_process_is_scikit_learns():

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
 
 from flowtell.base.arrays import Floats
 from flowtell.models.targets import Target
@@ -76,7 +75,7 @@ class Head:
     def estimate(self, outputs: Floats) -> Floats:
         """(n_cases, width) class probabilities, or the unrounded number."""
         if self.target.kind == "class":
-            return special.softmax(self._logits(outputs), axis=1)
+            return np.exp(self._log_probabilities(outputs))
         return self.mean + self.deviation * outputs
 
     def losses(self, outputs: Floats, y: Floats) -> Floats:
@@ -85,13 +84,13 @@ class Head:
         Here and below, `outputs` are held out, and NaN for the cases that were not.
         """
         if self.target.kind == "class":
-            return -(y * special.log_softmax(self._logits(outputs), axis=1)).sum(axis=1)
+            return -(y * self._log_probabilities(outputs)).sum(axis=1)
         return np.abs(outputs - y)[:, 0]
 
     def accuracy(self, outputs: Floats, y: Floats) -> float:
         """The share of right answers; 0 for a real target."""
         if self.target.kind == "class":
-            right = self._logits(outputs).argmax(axis=1) == y.argmax(axis=1)
+            right = self.estimate(outputs).argmax(axis=1) == y.argmax(axis=1)
         else:
             answers, truth = (self.rounded(self.estimate(o)[:, 0]) for o in (outputs, y))
             right = (answers == truth) & self.target.discrete
@@ -106,6 +105,8 @@ class Head:
         """
         if self.target.kind != "class":
             return self
+        from scipy import optimize  # Slow to import, and no prediction needs it.
+
         smoothed = (len(y) * y + 4 / self.width) / (len(y) + 4)
         judged = ~np.isnan(outputs[:, 0])
         outputs, smoothed = outputs[judged], smoothed[judged]
@@ -181,8 +182,10 @@ class Head:
     def _scaled(self, theta: Floats) -> Self:
         return replace(self, sharpness=float(theta[0]), offsets=tuple(theta[1:].tolist()))
 
-    def _logits(self, outputs: Floats) -> Floats:
-        return self.sharpness * outputs + self.offsets
+    def _log_probabilities(self, outputs: Floats) -> Floats:
+        logits = self.sharpness * outputs + self.offsets
+        logits -= logits.max(axis=1, keepdims=True)
+        return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
 
 def conformal_bound(scores: Floats, coverage: float) -> float | None:

@@ -34,6 +34,11 @@ def is_field(column: str) -> bool:
     return not is_condition(column) and not _NOT_A_FIELD.fullmatch(split_name(column)[1])
 
 
+def family_of(name: str) -> str:
+    """The letters that begin a column or region, which those of one set share: `patch`."""
+    return re.split(r"[\W\d_]", name, maxsplit=1)[0]
+
+
 def regions_of(columns: Iterable[str]) -> list[str]:
     """The regions that the columns describe, in order of appearance."""
     return list(dict.fromkeys(split_name(c)[0] for c in columns if not is_condition(c)))

@@ -6,7 +6,7 @@ each predicted without its own group.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -91,21 +91,17 @@ class Candidate:
     head: Head
     y: Floats
     inner: InnerFolds
+    _judged: list[tuple[Kernel, Floats]] = field(default_factory=list, init=False)
 
-    @cached_property
+    @property
     def outputs(self) -> Floats:
         """Held-out outputs for the cases that are judged, and NaN for the others."""
-        x, asked, block_of = self.inputs.x, self.inputs.asked, self.inner.block_of
-        outputs = np.full_like(self.y, np.nan)
-        for kernel, (_, judged) in zip(self._kernels, self.inner.splits, strict=True):
-            precision = kernel.precision(x)
-            outputs[judged] = held_out(precision, self.y, block_of)[judged]
-            coefficients = precision @ self.y
-            misled = np.flatnonzero(judged & (asked != x).any(axis=1))
-            for case, covariance in zip(misled, kernel(asked[misled], x), strict=True):
-                block = np.flatnonzero(block_of == block_of[case])
-                outputs[case] = covariance @ coefficients_without(precision, coefficients, block)
-        return outputs
+        return self._after(len(self.inner.splits))
+
+    def early_losses(self, splits: int) -> Floats:
+        """The losses of the cases that the first splits judge, which spares tuning on the rest."""
+        outputs = self._after(splits)
+        return self.head.sharpened(outputs, self.y).losses(outputs, self.y)
 
     @cached_property
     def calibrated(self) -> Head:
@@ -122,17 +118,31 @@ class Candidate:
         """What candidates are ranked by."""
         return float(np.nanmean(self.losses))
 
+    @property
+    def accuracy(self) -> float:
+        """The share of the judged cases that are right; 0 for a real target."""
+        return self.calibrated.accuracy(self.outputs, self.y)
+
     @cached_property
     def model(self) -> KernelModel | LinearModel:
         """The model fitted to all the cases."""
-        x = self.inputs.x
-        everyone = np.arange(len(x))[: self.inner.tuning_cases]
-        kernel = self._kernels[0] if len(self._kernels) == 1 else self._tuned(everyone)
-        return kernel.model(self.inputs.scaler, x, kernel.precision(x) @ self.y)
+        everyone = np.arange(len(self.y))[: self.inner.tuning_cases]
+        kernel = self._judged[0][0] if len(self.inner.splits) == 1 else self._tuned(everyone)
+        return kernel.model(self.inputs.scaler, self.inputs.x, self.y)
 
-    @cached_property
-    def _kernels(self) -> list[Kernel]:
-        return [self._tuned(tuning) for tuning, _ in self.inner.splits]
+    def _after(self, splits: int) -> Floats:
+        x, asked, block_of = self.inputs.x, self.inputs.asked, self.inner.block_of
+        for tuning, judged in self.inner.splits[len(self._judged) : splits]:
+            kernel = self._tuned(tuning)
+            precision = kernel.precision(x)
+            outputs = np.where(judged[:, None], held_out(precision, self.y, block_of), np.nan)
+            coefficients = precision @ self.y
+            misled = np.flatnonzero(judged & (asked != x).any(axis=1))
+            for case, covariance in zip(misled, kernel(asked[misled], x), strict=True):
+                block = np.flatnonzero(block_of == block_of[case])
+                outputs[case] = covariance @ coefficients_without(precision, coefficients, block)
+            self._judged.append((kernel, outputs))
+        return np.fmax.reduce([outputs for _, outputs in self._judged[:splits]])
 
     def _tuned(self, rows: Ints) -> Kernel:
         x, y = self.inputs.x[rows], self.y[rows]

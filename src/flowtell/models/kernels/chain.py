@@ -46,10 +46,10 @@ class RegressorChain:
         return self.model(with_answers(table, self.links, outputs))
 
 
-def can_lead(head: Head, outputs: Floats, y: Floats) -> bool:
+def can_lead(head: Head, accuracy: float) -> bool:
     """Whether a target is a code with few values, and its held-out answers nearly always right."""
     few = head.target.kind == "code" and head.highest - head.lowest < MAX_VALUES
-    return few and head.accuracy(outputs, y) >= LEAST_ACCURACY
+    return few and accuracy >= LEAST_ACCURACY
 
 
 def with_answers(

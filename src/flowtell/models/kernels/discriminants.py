@@ -5,7 +5,8 @@ between others never comes first, which is known as masking. scikit-learn's disc
 fold with one case of each class, and when shrunk are cubic in the number of features.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -25,17 +26,24 @@ class Discriminants:
     scaler: Scaler
     axes: Floats
     centroids: Floats
+    shrinkage: float
 
     def __call__(self, table: pd.DataFrame) -> Floats:
         """(n_cases, n_classes) raw outputs."""
         return _scores(self.scaler(table) @ self.axes, self.centroids)
+
+    def refitted(self, table: pd.DataFrame, y: Floats) -> Self:
+        """The model of other training cases, with the same shrinkage."""
+        principal = _principal_axes(x := self.scaler(table))
+        axes, centroids = discriminant_axes(x @ principal, y, self.shrinkage)
+        return replace(self, axes=principal @ axes, centroids=centroids)
 
 
 def fit_discriminants(
     scaler: Scaler, x: Floats, y: Floats, fold_of: Ints
 ) -> list[tuple[Discriminants, Floats]]:
     """For each shrinkage, the model of all the cases, and each case's outputs without its fold."""
-    principal = np.linalg.svd(x, full_matrices=False)[2][:MOST_AXES].T
+    principal = _principal_axes(x)
     z, fits = x @ principal, []
     for shrinkage in SHRINKAGES:
         outputs = np.empty_like(y)
@@ -43,7 +51,7 @@ def fit_discriminants(
             axes, centroids = discriminant_axes(z[fold_of != fold], y[fold_of != fold], shrinkage)
             outputs[fold_of == fold] = _scores(z[fold_of == fold] @ axes, centroids)
         axes, centroids = discriminant_axes(z, y, shrinkage)
-        fits.append((Discriminants(scaler, principal @ axes, centroids), outputs))
+        fits.append((Discriminants(scaler, principal @ axes, centroids, shrinkage), outputs))
     return fits
 
 
@@ -59,6 +67,10 @@ def discriminant_axes(x: Floats, y: Floats, shrinkage: float) -> tuple[Floats, F
     axes /= np.sqrt((1 - shrinkage) * variances + shrinkage * max(variances.mean(), 1e-9))
     axes = axes @ np.linalg.svd(means @ axes, full_matrices=False)[2].T
     return axes, np.where(counts > 0, means @ axes, np.nan)
+
+
+def _principal_axes(x: Floats) -> Floats:
+    return np.linalg.svd(x, full_matrices=False)[2][:MOST_AXES].T
 
 
 def _scores(z: Floats, centroids: Floats) -> Floats:

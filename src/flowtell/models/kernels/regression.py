@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -23,16 +24,27 @@ class KernelModel:
     points: Floats
     coefficients: Floats
     directions: Directions | None = None
+    noise: float = 0.0
 
     def __call__(self, table: pd.DataFrame) -> Floats:
         """(n_cases, n_outputs) raw outputs."""
         blocks = (table.iloc[i : i + BLOCK_CASES] for i in range(0, len(table), BLOCK_CASES))
         return np.concatenate([self._covariance(block) @ self.coefficients for block in blocks])
 
+    def refitted(self, table: pd.DataFrame, y: Floats) -> "KernelModel | LinearModel":
+        """The model of other training cases, with the same hyperparameters."""
+        kernel = Kernel(False, self.relevance, self.noise, self.directions)
+        return kernel.model(self.scaler, self.scaler(table), y)
+
     def unaware_of(self, cases: pd.DataFrame) -> Callable[[pd.DataFrame], Floats]:
         """The model for changed copies of these cases, with no term for each one's own point."""
         others = self._covariance(cases) < 1 - 1e-6
-        return lambda table: (self._covariance(table) * others) @ self.coefficients
+
+        def model(copies: pd.DataFrame) -> Floats:
+            kept = np.tile(others, (len(copies) // len(cases), 1))
+            return (self._covariance(copies) * kept) @ self.coefficients
+
+        return model
 
     def _covariance(self, table: pd.DataFrame) -> Floats:
         z = _seen(self.scaler(table), self.directions)
@@ -46,10 +58,15 @@ class LinearModel:
     scaler: Scaler
     slopes: Floats
     intercept: Floats
+    noise: float = 0.0
 
     def __call__(self, table: pd.DataFrame) -> Floats:
         """(n_cases, n_outputs) raw outputs."""
         return self.scaler(table) @ self.slopes + self.intercept
+
+    def refitted(self, table: pd.DataFrame, y: Floats) -> "KernelModel | LinearModel":
+        """The model of other training cases, with the same penalty."""
+        return Kernel.ridge(len(self.slopes), self.noise).model(self.scaler, self.scaler(table), y)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,22 +85,31 @@ class Kernel:
     noise: float
     directions: Directions | None = None
 
-    def __call__(self, a: Floats, b: Floats) -> Floats:
-        """The covariance between two sets of scaled rows."""
-        a, b = (_seen(x, self.directions) * self.relevance for x in (a, b))
+    @classmethod
+    def ridge(cls, n_features: int, penalty: float) -> Self:
+        """The kernel of ridge regression."""
+        return cls(True, np.full(n_features, max(n_features, 1) ** -0.5), penalty)
+
+    def __call__(self, a: Floats, b: Floats | None = None) -> Floats:
+        """The covariance between two sets of scaled rows, or within one."""
+        a = _seen(a, self.directions) * self.relevance
+        b = a if b is None else _seen(b, self.directions) * self.relevance
         return 1 + a @ b.T if self.linear else matern(a, b)[0]
 
     def precision(self, x: Floats) -> Floats:
         """The inverse of the labels' covariance."""
-        return invert(self(x, x), self.noise)[0]
+        return invert(self(x), self.noise)[0]
 
-    def model(self, scaler: Scaler, x: Floats, coefficients: Floats) -> KernelModel | LinearModel:
-        """The model for `coefficients = precision(x) @ y`."""
+    def model(self, scaler: Scaler, x: Floats, y: Floats) -> KernelModel | LinearModel:
+        """The model of these scaled rows and their labels."""
+        coefficients = self.precision(x) @ y
         if self.linear:
             slopes = (x * self.relevance**2).T @ coefficients
-            return LinearModel(scaler, slopes, coefficients.sum(axis=0))
+            return LinearModel(scaler, slopes, coefficients.sum(axis=0), self.noise)
         points = _seen(x, self.directions)
-        return KernelModel(scaler, self.relevance, points, coefficients, self.directions)
+        return KernelModel(
+            scaler, self.relevance, points, coefficients, self.directions, self.noise
+        )
 
 
 def _seen(x: Floats, directions: Directions | None) -> Floats:
@@ -94,8 +120,8 @@ def matern(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     """Matern's 5/2 kernel between two sets of rows, and its slope against the squared distance."""
     squared = a @ b.T
     squared *= -10
-    squared += 5 * (a**2).sum(axis=1)[:, None]
-    squared += 5 * (b**2).sum(axis=1)
+    squared += 5 * np.einsum("ij,ij->i", a, a)[:, None]
+    squared += 5 * np.einsum("ij,ij->i", b, b)
     r = np.sqrt(squared.clip(min=0, out=squared))
     decay = np.exp(-r)
     r += 1

@@ -24,15 +24,14 @@ DIRECTION_NOISE = 0.01
 
 def tune_linear(x: Floats, y: Floats, group_of: Ints) -> Kernel:
     """Ridge regression with the penalty that best predicts each group from the others."""
-    relevance = np.full(x.shape[1], max(x.shape[1], 1) ** -0.5)
-    gram = 1 + (x * relevance**2) @ x.T
+    gram = Kernel.ridge(x.shape[1], 0)(x)
     # The indicators of many classes are nearly all zeros, so answering zero errs least in size.
     power = 2 if y.shape[1] > 2 else 1
     errors = [
         (np.abs(held_out(invert(gram.copy(), penalty)[0], y, group_of) - y) ** power).mean()
         for penalty in PENALTIES
     ]
-    return Kernel(True, relevance, float(PENALTIES[np.argmin(errors)]))
+    return Kernel.ridge(x.shape[1], float(PENALTIES[np.argmin(errors)]))
 
 
 def tune_directions(x: Floats, group_of: Ints) -> Kernel:
@@ -95,6 +94,7 @@ def negative_log_evidence(kernel: Kernel, x: Floats, y: Floats) -> tuple[float, 
     scale = (y * coefficients).mean() + 1e-12
     by_covariance = (precision - coefficients @ coefficients.T / (scale * y.shape[1])) / 2
     slope *= by_covariance
-    by_weight = 2 * (z * (slope.sum(axis=1)[:, None] * z - slope @ z)).sum(axis=0)
+    slope.flat[:: len(slope) + 1] -= slope.sum(axis=1)
+    by_weight = -2 * np.einsum("ij,ij->j", z, slope @ z)
     value = (len(y) * np.log(scale) + log_determinant) / 2
     return value, by_weight, kernel.noise * by_covariance.trace()

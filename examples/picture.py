@@ -29,7 +29,8 @@ def main(out: Path) -> None:
             right: (nose, "The same in a synthetic nose"),
         }
         for axes, (sample, title) in panels.items():
-            labels = ReferenceClusters.fit(sample, FeatureSettings()).labels
+            clusters = ReferenceClusters.fit(sample, FeatureSettings())
+            labels = clusters.on_reference(sample, ())["cluster"].labels
             view = Scene(sample.flow.mesh).main()
             view.draw(axes, mpl.colormaps["tab10"](labels[view.cells]), sample.flow.dim == 2)
             axes.set_title(title)

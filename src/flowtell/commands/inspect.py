@@ -37,7 +37,8 @@ def inspect_case(case: Path, out: Path | None, options: ReadOptions) -> None:
     flow = prepared.flow
     describe_balance(flow)
 
-    labels = ReferenceClusters.fit(prepared, FeatureSettings()).labels
+    clusters = ReferenceClusters.fit(prepared, FeatureSettings())
+    labels = clusters.on_reference(prepared, ())["cluster"].labels
     say("\nClusters", "bold")
     show_table(cluster_balance(flow, labels)[["cells", "balance"]])
 

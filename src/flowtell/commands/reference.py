@@ -13,7 +13,6 @@ from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.preparation import Frame, PreparedFlow, free_stream_speed, physical_fields
 from flowtell.features.settings import FeatureSettings
 from flowtell.features.stations.method import Stations
-from flowtell.flow.boundaries import find_walls
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import equation
 from flowtell.io.reading import read
@@ -120,7 +119,7 @@ def all_shapes(sources: Mapping[str, Source], preview: Preview) -> dict[str, Any
     shapes = {}
     for name, source in sources.items():
         with suppress(InputError):
-            shapes[name] = shape_facts(_read(source).mesh)
+            shapes[name] = shape_facts(_read(source))
     return shapes
 
 
@@ -161,7 +160,7 @@ def _walls(flow: Flow) -> tuple[float, float]:
     mesh = flow.mesh
     if mesh.is_surface:
         return np.ptp(mesh.centers, axis=0).max(), mesh.volumes.sum()
-    faces = find_walls(mesh)[0]
+    faces = flow.walls.faces
     area = np.linalg.norm(mesh.face_areas[faces], axis=1).sum()
     return np.ptp(mesh.face_centers[faces], axis=0).max(), area
 
@@ -191,7 +190,7 @@ def _morph_refusal(reference: PreparedFlow, others: list[Source]) -> str | None:
         return "a surface cannot be morphed"
     if reference.flow.dim == 3 and not reference.landmarks:
         return "in 3D it needs --landmarks"
-    if not reference.landmarks and not find_walls(reference.flow.mesh)[1]:
+    if not reference.landmarks and not reference.flow.walls.immersed:
         return "it needs one body in the flow, or --landmarks"
     try:
         regions = ReferenceRegions.fit(reference, FeatureSettings(), ["patches"])

@@ -11,7 +11,7 @@ from flowtell.base.errors import InputError, listed
 from flowtell.base.plugins import Plugin
 from flowtell.features.cell_filter import kept_cells
 from flowtell.features.settings import CellFilter
-from flowtell.flow.fields import magnitudes
+from flowtell.flow.fields import magnitudes, mapped
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import equation, term_values, with_terms
 from flowtell.morphing.pose import rigid_pose
@@ -62,6 +62,7 @@ class PreparedFlow:
         kept: The cells that pass the small-cell filter.
         landmarks: Named points, in the flow's frame.
         scales: Those that were taken from the flow itself, as features, lest they be lost.
+        units: The length and speed, in the file's units, that are 1 here.
     """
 
     flow: Flow
@@ -70,6 +71,7 @@ class PreparedFlow:
     frame: Frame
     n_cells: int
     scales: dict[str, float]
+    units: tuple[float, float] = (1.0, 1.0)
 
     @property
     def weights(self) -> Floats:
@@ -134,8 +136,7 @@ def prepare(
     if names or length != 1 or speed != 1:
         flow = flow.transformed(rotation, shift, length, speed)
     if "p" in flow.fields:
-        pressure = flow.fields["p"] - np.average(flow.fields["p"], weights=flow.volumes)
-        flow = replace(flow, fields={**flow.fields, "p": pressure})
+        flow = _about_mean_pressure(flow)
     read, flow = set(flow.fields), with_terms(flow)
     transport = [n for n in flow.fields if n not in read and n.rpartition("_")[0] in fields]
     derived = {name: _derived(name, plugin, flow) for name, plugin in frame.derived.items()}
@@ -155,6 +156,7 @@ def prepare(
         frame,
         flow.mesh.n_cells,
         scales,
+        (length, speed),
     )
 
 
@@ -188,6 +190,17 @@ def _require_like(flow: Flow, frame: Frame) -> None:
             f"{flow.source}: it has no field {listed(missing)}, which the study averages. Have "
             "the solver write it, or train without it by listing the others in `features.fields`."
         )
+
+
+def _about_mean_pressure(flow: Flow) -> Flow:
+    mean = np.average(flow.fields["p"], weights=flow.volumes)
+
+    def shifted(name: str, values: Floats) -> Floats:
+        return values - mean if name == "p" else values
+
+    named = flow.named_boundaries
+    named = {name: replace(own, fields=mapped(own.fields, shifted)) for name, own in named.items()}
+    return replace(flow, fields=mapped(flow.fields, shifted), named_boundaries=named)
 
 
 def _derived(name: str, plugin: Plugin, flow: Flow) -> Floats:

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, count
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from flowtell.base.arrays import Bools, Floats, Ints
-from flowtell.flow.derivatives import derivatives
+from flowtell.flow.derivatives import gradient
 from flowtell.flow.fields import LazyFields
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Physics
@@ -73,8 +73,15 @@ class Boundary:
         return f"Boundary({self.kind}, {len(self.faces):,} faces)"
 
 
-def find_walls(mesh: Mesh, boundaries: Mapping[str, Boundary] | None = None) -> tuple[Ints, bool]:
-    """The faces that regions and pictures are laid out on, and whether they are immersed bodies.
+class WallFaces(NamedTuple):
+    """Some of a mesh's boundary faces, and whether they are bodies in the flow."""
+
+    faces: Ints
+    immersed: bool
+
+
+def find_walls(mesh: Mesh, boundaries: Mapping[str, Boundary] | None = None) -> WallFaces:
+    """The faces that regions and pictures are laid out on.
 
     They are the bodies inside the outer boundary. Where there are none, they are the walls among
     `boundaries`, or without those the whole boundary. Faces keep the mesh's order.
@@ -84,16 +91,28 @@ def find_walls(mesh: Mesh, boundaries: Mapping[str, Boundary] | None = None) -> 
         if part.kind == "periodic":  # A sliding interface closes a shell too.
             on_body[np.searchsorted(mesh.boundary, part.faces)] = False
     if on_body.any():
-        return mesh.boundary[on_body], True
+        return WallFaces(mesh.boundary[on_body], True)
     walls = [part.faces for part in parts if part.kind == "wall"]
-    return np.unique(np.concatenate(walls)) if walls else mesh.boundary, False
+    return WallFaces(np.unique(np.concatenate(walls)) if walls else mesh.boundary, False)
 
 
 def connected_parts(mesh: Mesh, faces: Ints) -> list[Ints]:
     """Some boundary faces, in groups that touch."""
-    rows = np.searchsorted(mesh.boundary, faces)
-    count, part = connected_components(_touching(mesh)[rows][:, rows], directed=False)
-    return [faces[part == i] for i in range(count)]
+    part = _shells(mesh, faces)
+    return [faces[part == i] for i in range(part.max(initial=-1) + 1)]
+
+
+def face_corners(mesh: Mesh, faces: Ints) -> tuple[Ints, Ints]:
+    """The points of some faces in a row, and the face of each, counted among those."""
+    starts, stops = mesh.face_offsets[faces], mesh.face_offsets[faces + 1]
+    own = np.arange(len(faces)).repeat(stops - starts)
+    return mesh.face_points[np.arange(len(own)) + (stops - (stops - starts).cumsum())[own]], own
+
+
+def sizes_and_normals(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:
+    vectors = mesh.face_areas[faces]
+    sizes = np.linalg.norm(vectors, axis=1)
+    return sizes, vectors / np.maximum(sizes, np.finfo(float).tiny)[:, None]
 
 
 def complete_boundaries(
@@ -123,7 +142,7 @@ def complete_boundaries(
     for name, (faces, kind) in parts.items():
         sources = list(filter(None, [named.get(name) or named.get("")]))
         values = {key: partial(face_values, mesh, fields, key, faces, sources) for key in fields}
-        areas, normals = _sizes_and_normals(mesh, faces)
+        areas, normals = sizes_and_normals(mesh, faces)
         boundaries[name] = Boundary(
             kind or "wall", faces, mesh.face_centers[faces], areas, normals, LazyFields(values)
         )
@@ -145,12 +164,6 @@ def face_values(
     return values
 
 
-def _sizes_and_normals(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:
-    vectors = mesh.face_areas[faces]
-    sizes = np.linalg.norm(vectors, axis=1)
-    return sizes, vectors / np.maximum(sizes, np.finfo(float).tiny)[:, None]
-
-
 class _Evidence:
     """What the mesh and the velocity say of each boundary face. Rows count `mesh.boundary`."""
 
@@ -163,7 +176,7 @@ class _Evidence:
     ) -> None:
         # Walls are at rest in their own frame.
         velocity = fields["U"] - physics.frame_velocity(fields, mesh.centers)
-        self.areas, normals = _sizes_and_normals(mesh, mesh.boundary)
+        self.areas, normals = sizes_and_normals(mesh, mesh.boundary)
         self.velocity, beside = _extrapolated(mesh, velocity), velocity[mesh.owner[mesh.boundary]]
         for part in named.values():
             if "U" in part.fields:
@@ -280,24 +293,31 @@ def _extrapolated(mesh: Mesh, velocity: Floats) -> Floats:
     """The velocity on each boundary face, from its cell's value and gradient."""
     owners = mesh.owner[mesh.boundary]
     cells, own = np.unique(owners, return_inverse=True)
-    slopes = np.concatenate([block for _, block, _ in derivatives(mesh, velocity, cells)], axis=2)
+    slopes = gradient(mesh, velocity, cells)
     steps = mesh.face_centers[mesh.boundary] - mesh.centers[owners]
-    return velocity[owners] + np.einsum("ijn,nj->ni", slopes[..., own], steps)
+    return velocity[owners] + np.einsum("nij,nj->ni", slopes[own], steps)
 
 
 def _on_body(mesh: Mesh) -> Bools:
     """Which boundary faces belong to a shell inside the fluid."""
-    shell = connected_components(_touching(mesh), directed=False)[1]
+    shell = _shells(mesh, mesh.boundary)
     centers, areas = mesh.face_centers[mesh.boundary], mesh.face_areas[mesh.boundary]
     # A shell round the fluid encloses a positive volume, and one round a body a negative one.
     enclosed = np.bincount(shell, np.einsum("ij,ij->i", centers, areas))
     return ((enclosed < 0) & (np.bincount(shell) >= _FEWEST_FACES[mesh.dim]))[shell]
 
 
+def _shells(mesh: Mesh, faces: Ints) -> Ints:
+    """A number for each face, which it shares with those that it touches."""
+    points, own = face_corners(mesh, faces)
+    first = np.empty(len(mesh.points), int)
+    first[points] = own
+    links = sparse.coo_array((np.ones(len(own)), (own, first[points])), (len(faces),) * 2)
+    return connected_components(links, directed=False)[1]
+
+
 def _touching(mesh: Mesh) -> sparse.csr_array:
     """How many points each two boundary faces share."""
-    corners = sparse.csr_array(
-        (np.ones(len(mesh.face_points), np.int8), mesh.face_points, mesh.face_offsets),
-        shape=(len(mesh.owner), len(mesh.points)),
-    )[mesh.boundary]
+    points, own = face_corners(mesh, mesh.boundary)
+    corners = sparse.csr_array((np.ones(len(own), np.int8), (own, points)))
     return corners @ corners.T

@@ -9,7 +9,13 @@ import numpy as np
 
 from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError, listed
-from flowtell.flow.boundaries import Boundary, NamedFaces, complete_boundaries
+from flowtell.flow.boundaries import (
+    Boundary,
+    NamedFaces,
+    WallFaces,
+    complete_boundaries,
+    find_walls,
+)
 from flowtell.flow.fields import STANDARD, FieldKind, Role, mapped, turned, unit
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Physics
@@ -74,6 +80,11 @@ class Flow:
         if self.physics.extent != "volume":
             return {}
         return complete_boundaries(self.mesh, self.fields, self.named_boundaries, self.physics)
+
+    @cached_property
+    def walls(self) -> WallFaces:
+        """By `find_walls`, which is told only of boundaries that the file names."""
+        return find_walls(self.mesh, self.boundaries if self.named_boundaries else None)
 
     def kind(self, name: str) -> FieldKind:
         """A field's dimensions, and its role as far as its name and dimensions tell."""

@@ -5,10 +5,16 @@ from collections.abc import Iterable
 import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.flow.boundaries import face_values
+from flowtell.flow.boundaries import face_values, sizes_and_normals
 from flowtell.flow.flow import Flow
 
 _KAPPA, _E = 0.41, 9.8
+# Spalding's law of the wall (1961), as a table.
+_U_PLUS = np.linspace(1e-3, 50, 2000)
+_Y_PLUS = (
+    _U_PLUS + (np.expm1(_KAPPA * _U_PLUS) - np.polyval([1 / 6, 1 / 2, 1, 0], _KAPPA * _U_PLUS)) / _E
+)
+_REYNOLDS, _BEYOND_LAMINAR = _U_PLUS * _Y_PLUS, _Y_PLUS / _U_PLUS
 
 
 def on_faces(flow: Flow, name: str, faces: Ints) -> Floats:
@@ -23,7 +29,7 @@ def wall_values(flow: Flow, faces: Ints, scalars: Iterable[str] = ()) -> dict[st
     so is the same in every format. Without a viscosity, the shear is the velocity's slope.
     """
     mesh, cells = flow.mesh, flow.mesh.owner[faces]
-    normals = mesh.face_areas[faces] / np.linalg.norm(mesh.face_areas[faces], axis=1)[:, None]
+    normals = sizes_and_normals(mesh, faces)[1]
     gaps = np.abs(np.einsum("ij,ij->i", mesh.face_centers[faces] - mesh.centers[cells], normals))
     given = [part.faces for part in flow.named_boundaries.values() if "U" in part.fields]
     is_given = np.isin(faces, np.concatenate([faces[:0], *given]))
@@ -33,17 +39,9 @@ def wall_values(flow: Flow, faces: Ints, scalars: Iterable[str] = ()) -> dict[st
     nu = flow.fields["nu"][cells] if "nu" in flow.physics.variable else flow.nu or 1.0
     values = {"wall_shear": nu * speed / gaps}
     if flow.turbulence != "laminar" and flow.nu:
-        values["wall_shear"] *= _beyond_laminar(speed * gaps / nu)
+        values["wall_shear"] *= np.interp(speed * gaps / nu, _REYNOLDS, _BEYOND_LAMINAR)
     for name in scalars:
         if flow.fields[name].ndim == 1:
             values[name] = on_faces(flow, name, faces)
             values[f"{name}_flux"] = (values[name] - flow.fields[name][cells]) / gaps
     return values
-
-
-def _beyond_laminar(reynolds: Floats) -> Floats:
-    """y+ / u+ by Spalding's law of the wall (1961), given their product."""
-    u = np.linspace(1e-3, 50, 2000)
-    x = _KAPPA * u
-    y = u + (np.expm1(x) - x - x**2 / 2 - x**3 / 6) / _E
-    return np.interp(reynolds, u * y, y / u)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.flow.boundaries import face_corners
 from flowtell.flow.mesh import Mesh
 from flowtell.morphing.match import Match
 from flowtell.morphing.rbf import wendland
@@ -59,7 +60,7 @@ class WallLayer:
 
     def fallbacks(self, mesh: Mesh, match: Match) -> tuple[Ints, Ints]:
         """The points in a passage that the case lacks, and the nearest cell on their side."""
-        points, faces = _boundary_corners(mesh)
+        points, faces = face_corners(mesh, mesh.boundary)
         cells = np.zeros(len(mesh.points), np.int32)
         cells[points] = mesh.owner[mesh.boundary[faces]]
         return self._near[match.closed], cells[match.wall_points.corners[match.closed, 0]]
@@ -69,15 +70,6 @@ def _log_stretches(mesh: Mesh, deformed: Mesh, scale: float) -> Floats:
     """At each boundary point, the logarithm of how much higher its cells have become."""
     growth = deformed.boundary_heights / (scale * mesh.boundary_heights)
     stretches = np.log(np.clip(np.nan_to_num(growth, nan=1.0), *_STRETCHES))
-    points, faces = _boundary_corners(mesh)
+    points, faces = face_corners(mesh, mesh.boundary)
     shares = stretches[faces] / np.bincount(points)[points]
     return np.asarray(np.bincount(points, shares, len(mesh.points)), float)
-
-
-def _boundary_corners(mesh: Mesh) -> tuple[Ints, Ints]:
-    """The points of the boundary's faces in a row, and the face of each, counted among those."""
-    starts, stops = mesh.face_offsets[mesh.boundary], mesh.face_offsets[mesh.boundary + 1]
-    faces = np.arange(len(starts)).repeat(stops - starts)
-    return mesh.face_points[
-        np.arange(len(faces)) + (stops - (stops - starts).cumsum())[faces]
-    ], faces

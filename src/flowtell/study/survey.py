@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from flowtell.features.preparation import PreparedFlow
-from flowtell.flow.boundaries import find_walls
 from flowtell.flow.fields import magnitudes
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import momentum_residual, term_values
@@ -29,7 +28,7 @@ def survey_facts(case: PreparedFlow) -> dict[str, Any]:
         "cells_kept": int(case.kept.sum()),
         "volume_kept": float(case.weights.sum() / flow.volumes.sum()),
         "digest": hashlib.sha256(sizes.tobytes()).hexdigest()[:24],
-        "shape": shape_facts(flow.mesh),
+        "shape": shape_facts(flow),
         **{key: flow.info.get(key) for key in ("solver", "turbulence_model", "time_kind")},
         "statistics": _statistics(case),
         **convergence_facts(flow),
@@ -47,8 +46,7 @@ def _statistics(case: PreparedFlow) -> dict[str, float]:
     flow = case.flow
     values = {name: magnitudes(own) for name, own in case.fields.items()}
     if case.frame.terms:
-        faces = find_walls(flow.mesh, flow.boundaries if flow.named_boundaries else None)[0]
-        on_walls = wall_values(flow, faces, case.frame.fields or ())
+        on_walls = wall_values(flow, flow.walls.faces, case.frame.fields or ())
         values |= {f"{name} on walls": own for name, own in on_walls.items()}
     found = {name: np.quantile(own, _SHARES) for name, own in values.items()}
     return {f"{name} range": float(np.ptp(own)) for name, own in found.items()} | {

@@ -32,7 +32,10 @@ def planned(folder, table, mesh=lambda g, i: ellipse(g), **changes):
     """The study, and the geometries that some fold has on both of its sides."""
     plain = {"group": None, "references": ["g00_00"], "protocol": {}}
     settings = settings_for(folder, table, **(plain | changes))
-    shapes = {name: shape_facts(mesh(*map(int, name[1:].split("_")))) for name in table.index}
+    shapes = {
+        name: shape_facts(meshes.smooth_flow(mesh(*map(int, name[1:].split("_")))))
+        for name in table.index
+    }
     study = with_shapes(list_cases(settings), settings, shapes)
     folds = plan_trainings(study, settings, study)
     sides = [
@@ -151,7 +154,9 @@ def test_named_groups_that_share_a_geometry_are_joined(tmp_path):
 
 def test_a_box_s_moments_do_not_depend_on_its_cells():
     def moments(mesh, depth):
-        return np.array(shape_facts(mesh.moved(mesh.points * [1, 2, depth]))["body"])
+        return np.array(
+            shape_facts(meshes.smooth_flow(mesh.moved(mesh.points * [1, 2, depth])))["body"]
+        )
 
     box = moments(meshes.hexahedra(12), 5)
     assert np.linalg.norm(moments(meshes.tetrahedra(10), 5) - box) < 3e-5

@@ -22,7 +22,7 @@ _FEWEST_CELLS = 2
 
 def patch_regions(reference: Flow) -> Regions:
     """Bands and wake boxes round a body, or a passage's volume shared out among its walls."""
-    walls = Walls(reference.mesh, reference.boundaries if reference.named_boundaries else None)
+    walls = Walls(reference.mesh, reference.walls)
     if walls.immersed:
         pieces = _BODY_PIECES * (reference.dim - 1)
         members = [*walls.bands(walls.size * np.array(_BANDS), pieces), *_wake(reference, walls)]

@@ -1,6 +1,6 @@
 """The bands of cells along a mesh's walls."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.flow.boundaries import Boundary, find_walls
+from flowtell.flow.boundaries import WallFaces, find_walls
 from flowtell.flow.mesh import Mesh
 
 # How far apart opposite normals put two wall faces, in sizes of the wall. It keeps the two sides
@@ -18,7 +18,7 @@ _LLOYD_ROUNDS = 20
 
 
 class Walls:
-    """The faces that `find_walls` gives.
+    """A flow's `walls`, or else those that its mesh alone shows.
 
     Attributes:
         immersed: Whether the walls are bodies inside the flow.
@@ -27,9 +27,9 @@ class Walls:
         size: The walls' largest extent.
     """
 
-    def __init__(self, mesh: Mesh, boundaries: Mapping[str, Boundary] | None = None) -> None:
+    def __init__(self, mesh: Mesh, walls: WallFaces | None = None) -> None:
         self.mesh = mesh
-        self.faces, self.immersed = find_walls(mesh, boundaries)
+        self.faces, self.immersed = walls or find_walls(mesh)
         self.centers = mesh.face_centers[self.faces]
         self.size = float(np.ptp(self.centers, axis=0).max())
 

@@ -38,6 +38,7 @@ class Layout:
     def outflow(self, faces: Ints) -> Floats:
         return np.einsum("ij,ij->i", on_faces(self.flow, "U", faces), self.mesh.face_areas[faces])
 
+    @cached_property
     def in_cells(self) -> dict[str, Floats]:
         """Speed, pressure, the terms' components along the flow, and the sizes of other fields."""
         velocity, speed = self.flow.fields["U"], magnitudes(self.flow.fields["U"])
@@ -77,14 +78,10 @@ class Layout:
         return 0.5 + along / (2 * np.abs(along[weights > 0]).max(initial=1e-300))
 
     def totals(
-        self,
-        faces: Ints,
-        wall: Ints,
-        on_walls: Mapping[str, Floats],
-        cells: Mapping[str, Floats],
+        self, faces: Ints, wall: Ints, on_walls: Mapping[str, Floats]
     ) -> dict[str, dict[str, float]]:
         """Each opening's flow rate and means, each wall's means and pressure force, the scales."""
-        rows = {"scale": {"speed": self.speed, "length": self.length}}
+        rows, cells = {"scale": {"speed": self.speed, "length": self.length}}, self.in_cells
         scalars = [name for name in ("p", *(self.case.frame.fields or ())) if name in cells]
         outlets = {f"outlet{k + 1}": own for k, own in enumerate(self.limbs.outlets)}
         for name, own in {"inlet": self.limbs.inlet, **outlets}.items():

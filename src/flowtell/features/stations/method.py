@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -16,7 +17,6 @@ from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.features.settings import FeatureSettings
 from flowtell.features.stations.layout import Layout
-from flowtell.flow.boundaries import find_walls
 
 _STATIONS = 32
 _BODY_STATIONS = 8
@@ -46,9 +46,8 @@ class Stations(RegionMethod):
 
     @classmethod
     def offers(cls, settings: FeatureSettings) -> dict[str, str | None]:
-        return dict.fromkeys(
-            ["stations", "walls", "totals"], None if settings.stations else "stations"
-        )
+        whole = None if settings.stations is True else "stations"
+        return {"stations": whole, "walls": None if settings.stations else whole, "totals": whole}
 
     @classmethod
     def fit(
@@ -62,7 +61,7 @@ class Stations(RegionMethod):
         limb, share, owner = layout.limbs.limb, layout.limbs.share, reference.flow.mesh.owner
         bodies = [bool(np.ptp((limb + share)[owner[faces]]) < _LINING) for faces in layout.walls]
         outline = 0
-        if bodies == [True] and reference.flow.dim == 2 and find_walls(reference.flow.mesh)[1]:
+        if bodies == [True] and reference.flow.dim == 2 and reference.flow.walls.immersed:
             outline = int(np.clip(len(layout.walls[0]) // 2, _BODY_STATIONS, _OUTLINE_STATIONS))
         return cls(layout.stream, layout.places, tuple(bodies), int(limb.max()) + 1, outline)
 
@@ -75,20 +74,19 @@ class Stations(RegionMethod):
         return {"walls": beside, "stations": self._stations(layout)}
 
     def measurer(self, sets: Collection[str]) -> Callable[[PreparedFlow], Measurement]:
-        return self._measured
+        return partial(self._measured, sets)
 
-    def _measured(self, case: PreparedFlow) -> Measurement:
-        layout = Layout(case)
+    def _measured(self, sets: Collection[str], case: PreparedFlow) -> Measurement:
+        layout, found = Layout(case), {}
         faces, wall = self._matched(layout)
-        on_walls, cells = layout.on_walls(faces), layout.in_cells()
-        totals = layout.totals(faces, wall, on_walls, cells)
-        return Measurement(
-            {
-                "stations": _means(self._stations(layout), cells),
-                "walls": _means(self._wall_stations(layout, faces, wall), on_walls),
-                "totals": self._tabulated(totals),
-            }
-        )
+        on_walls = layout.on_walls(faces)
+        if "stations" in sets:
+            found["stations"] = _means(self._stations(layout), layout.in_cells)
+        if "walls" in sets:
+            found["walls"] = _means(self._wall_stations(layout, faces, wall), on_walls)
+        if "totals" in sets:
+            found["totals"] = self._tabulated(layout.totals(faces, wall, on_walls))
+        return Measurement(found)
 
     def _stations(self, layout: Layout) -> Regions:
         limbs, weights = layout.limbs, layout.case.weights

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.flow.boundaries import find_walls
+from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
 
 # Moments this close differ by rounding alone, as those of one polyhedron on any mesh do.
@@ -18,15 +18,16 @@ _SAME = 3e-5
 _REMESHED, _GAP = 3e-3, 3.0
 
 
-def shape_facts(mesh: Mesh) -> dict[str, Any]:
-    """A digest of the points, and the moments of the bodies and of the whole boundary."""
+def shape_facts(flow: Flow) -> dict[str, Any]:
+    """A digest of the points, and the moments of the walls and of the whole boundary."""
+    mesh = flow.mesh
     points = np.sort(mesh.points.astype(np.float32), axis=0)
     if mesh.is_surface:
         body = outline = _moments(mesh.centers, mesh.volumes)
     else:
-        faces, immersed = find_walls(mesh)
-        body = _moments(*_quadrature(mesh, faces))
-        outline = _moments(*_quadrature(mesh, mesh.boundary)) if immersed else body
+        body = outline = _moments(*_quadrature(mesh, flow.walls.faces))
+        if len(flow.walls.faces) < len(mesh.boundary):
+            outline = _moments(*_quadrature(mesh, mesh.boundary))
     digest = hashlib.sha256(points.tobytes()).hexdigest()[:24]
     return {"mesh": digest, "points": len(points), "body": body, "outline": outline}
 

@@ -9,6 +9,7 @@ import time
 import threadpoolctl
 
 from flowtell import InputError
+from flowtell.base.threads import thread_count
 
 
 def write_process(path, seconds=0.0):
@@ -19,6 +20,10 @@ def write_process(path, seconds=0.0):
 
 def write_threads(path):
     path.write_text(str(max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())))
+
+
+def write_share(path):
+    path.write_text(str(thread_count()))
 
 
 def crash():

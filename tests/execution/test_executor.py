@@ -10,6 +10,7 @@ import joblib
 import psutil
 import pytest
 
+from flowtell.base.threads import thread_limit
 from flowtell.execution.executor import ExecutionSettings, run_all
 from tests import work
 from tests.projects import ROOT
@@ -54,6 +55,14 @@ def test_cases_too_large_to_share_the_memory_run_one_at_a_time(tmp_path):
     spans = sorted([*map(float, path.read_text().split()[1:])] for path in tmp_path.iterdir())
     assert len(spans) == 6
     assert all(first[1] <= second[0] for first, second in pairwise(spans))
+
+
+@pytest.mark.parametrize(("pieces", "workers", "threads"), [(1, 2, 2), (3, 2, 1), (1, 1, 1)])
+def test_the_workers_threads_add_up_to_no_more_than_their_cores(tmp_path, pieces, workers, threads):
+    tasks = {f"{i}": partial(work.write_share, tmp_path / f"{i}") for i in range(pieces)}
+    with thread_limit(4):
+        run_all(tasks, ExecutionSettings(workers=workers), "")
+    assert [int(path.read_text()) for path in tmp_path.iterdir()] == [threads] * pieces
 
 
 def test_small_cases_use_every_core():

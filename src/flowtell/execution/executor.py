@@ -27,6 +27,7 @@ from threadpoolctl import ThreadpoolController
 
 from flowtell.base.errors import InputError
 from flowtell.base.options import Options
+from flowtell.base.threads import thread_count, thread_limit
 from flowtell.execution import user_code
 from flowtell.execution.processes import CRASH, ctrl_c_held, end_with
 
@@ -46,7 +47,7 @@ class ExecutionSettings(Options):
         workers: Processes on this machine; by default, as many as the cores and memory allow.
         memory_gb: The memory that they may use; by default, what is free.
         dask: `local`, or a scheduler's address, to send the work to Dask.
-        cache_gb: Disk space for flows that are slow to read, freed when the run ends.
+        cache_gb: Disk space for flows that one stage keeps for the next, freed when the run ends.
         scratch: The folder to keep them under; by default, the data folder.
     """
 
@@ -63,6 +64,11 @@ class ExecutionSettings(Options):
         memory = self.memory_gb * 1e9 if self.memory_gb else psutil.virtual_memory().available
         fitting = int(memory // (_BYTES_PER_WORKER + _BYTES_PER_CELL * n_cells))
         return max(1, min(joblib.cpu_count(), fitting))
+
+    def threads_for(self, at_once: int) -> int:
+        """Each case's share of the cores, or of as many as there are `workers`."""
+        cores = self.workers or joblib.cpu_count()
+        return max(1, min(cores // at_once, thread_count()))
 
 
 def run_all(
@@ -88,11 +94,12 @@ def run_all(
 
         def survives(names: list[str], at_once: int) -> bool:
             share = {name: pending[name] for name in names}
+            threads = settings.threads_for(min(at_once, len(share)))
             try:
                 with (
                     _on_dask(share, settings.dask, settings.workers_for(0))
                     if settings.dask
-                    else _on_this_machine(share, at_once)
+                    else _on_this_machine(share, at_once, threads)
                 ) as outcomes:
                     for outcome in outcomes:
                         finish(*outcome)
@@ -109,7 +116,7 @@ def run_all(
 
 
 @contextmanager
-def _on_this_machine(work: Mapping[str, Work], workers: int) -> Iterator[Outcomes]:
+def _on_this_machine(work: Mapping[str, Work], workers: int, threads: int) -> Iterator[Outcomes]:
     """The outcomes as they come. Leaving early ends the workers and the programs that they run."""
     backend = joblib.parallel_config(
         "loky", inner_max_num_threads=1, initializer=end_with, initargs=(os.getpid(),)
@@ -128,7 +135,7 @@ def _on_this_machine(work: Mapping[str, Work], workers: int) -> Iterator[Outcome
         )
         with ctrl_c_held():
             outcomes = parallel(
-                joblib.delayed(_attempt)(*item, user_code.in_use) for item in work.items()
+                joblib.delayed(_attempt)(*item, user_code.in_use, threads) for item in work.items()
             )
             started.enter_context(closing(outcomes))
         yield outcomes
@@ -164,11 +171,13 @@ def _local_cluster(workers: int) -> Any:
     return LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit=0, **here)
 
 
-def _attempt(name: str, work: Work, code: user_code.Versions) -> tuple[str, str | None]:
+def _attempt(
+    name: str, work: Work, code: user_code.Versions, threads: int = 1
+) -> tuple[str, str | None]:
     user_code.catch_up(code)
     try:
         # Dask's workers, unlike joblib's own, start with a thread for each core.
-        with _thread_pools(len(sys.modules)).limit(limits=1):
+        with _thread_pools(len(sys.modules)).limit(limits=1), thread_limit(threads):
             work()
     except InputError as error:
         return name, str(error)

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from flowtell.execution import storage
+from flowtell.execution import scratch, storage
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.execution.fingerprint import fingerprint
 from flowtell.features.preparation import Frame, Landmarks, PreparedFlow, prepare
@@ -12,9 +12,6 @@ from flowtell.features.settings import FeatureSettings
 from flowtell.flow.flow import Flow
 from flowtell.io.options import ReadOptions
 from flowtell.io.reading import read
-
-# A flow that is prepared more quickly than this is not worth a copy on disk.
-_SLOW_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -63,11 +60,5 @@ class Source:
             return storage.load(path, PreparedFlow)
         start = time.process_time()
         case = self.prepared(frame)
-        if time.process_time() - start > _SLOW_SECONDS:
-            used = sum(file.stat().st_size for file in folder.glob("[!.]*"))
-            if (
-                used + sum(a.nbytes for a in storage.split(case)[1].values())
-                < execution.cache_gb * 1e9
-            ):
-                storage.save(case, path)
+        scratch.keep(case, path, time.process_time() - start, execution.cache_gb * 1e9)
         return case

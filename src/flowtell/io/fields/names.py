@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -82,6 +83,7 @@ class Found:
         )
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name without its letter case, its punctuation or an SI unit in brackets."""
     return re.sub(

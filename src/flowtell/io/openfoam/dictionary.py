@@ -83,7 +83,10 @@ class _Parser:
         return ""
 
     def _peek(self) -> str:
-        return next((token for token, _ in reversed(self._tokens) if token != "\n"), "")
+        for token, _ in reversed(self._tokens):
+            if token != "\n":
+                return token
+        return ""
 
     def _line(self) -> list[str]:
         words = iter(lambda: self._next(across_lines=False) or "\n", "\n")

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -41,9 +43,25 @@ class Averages:
         if unknown := [name for name in quantities if name not in self.quantities]:
             known = ", ".join(dict.fromkeys([*self.groups, "hand_crafted"]))
             raise InputError(f"No quantities are named {unknown[0]!r}. There are: {known}.")
-        names = [f"{region}.{quantity}" for region in self.regions for quantity in quantities]
+        names = _feature_names(self.regions, tuple(quantities))
         columns = [self.quantities.index(quantity) for quantity in quantities]
         return dict(zip(names, self.values[:, columns].ravel().tolist(), strict=True))
+
+
+@lru_cache(maxsize=16)
+def _feature_names(regions: tuple[str, ...], quantities: tuple[str, ...]) -> tuple[str, ...]:
+    """A study's rows share them, which spares it a copy for each case."""
+    return tuple(f"{region}.{quantity}" for region in regions for quantity in quantities)
+
+
+class Weighted(Protocol):
+    """Named regions, and their (n_regions, n_cells) weights, sparse or dense."""
+
+    @property
+    def names(self) -> tuple[str, ...]: ...
+
+    @property
+    def weights(self) -> Any: ...
 
 
 def regional_averages(regions: Regions, case: PreparedFlow) -> Averages:
@@ -52,7 +70,7 @@ def regional_averages(regions: Regions, case: PreparedFlow) -> Averages:
 
 
 def average(
-    regions: Regions, fields: Mapping[str, Floats], terms: Floats, centers: Floats, frame: Frame
+    regions: Weighted, fields: Mapping[str, Floats], terms: Floats, centers: Floats, frame: Frame
 ) -> Averages:
     """Every quantity's averages, from values on the cells that the regions' weights span."""
     dim, weights = centers.shape[1], regions.weights

@@ -4,7 +4,7 @@ Rings of face neighbours are added until they determine the quadratic. Where the
 across a passage two cells wide, its curvature is damped; linear fields stay exact.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -34,7 +34,8 @@ def differentiate(
             (n_fields, dim, dim, n). Several threads may call it at once.
     """
     values = np.require(values, np.float64, ["C", "W"])
-    centers, _ = mesh.centers, (mesh.face_areas, mesh.cell_neighbours)
+    # Worked out here, once, and not by each thread.
+    centers, *_ = mesh.centers, mesh.face_areas, mesh.cell_neighbours
 
     def fit(cells: Ints, attempt: int) -> tuple[Floats, Floats]:
         rings, damping = ATTEMPTS[attempt]
@@ -50,14 +51,6 @@ def differentiate(
         use(rows, *fit(np.arange(rows.start, rows.stop) if cells is None else cells[rows], 0))
 
     in_blocks(block, mesh.n_cells if cells is None else len(cells), BLOCK)
-
-
-def derivatives(
-    mesh: Mesh, values: Floats, cells: Ints | None = None
-) -> Iterator[tuple[slice, Floats, Floats]]:
-    found = []
-    differentiate(mesh, values, lambda *block: found.append(block), cells)
-    yield from sorted(found, key=lambda block: block[0].start)
 
 
 def gradient(mesh: Mesh, values: Floats, cells: Ints | None = None) -> Floats:

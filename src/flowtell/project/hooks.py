@@ -1,7 +1,6 @@
 """What happens around a Kedro run: locking the data, clearing up, and the closing words."""
 
 import logging
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,11 @@ from kedro.framework.project import pipelines
 from kedro.pipeline import Pipeline
 
 from flowtell.base.errors import InputError, listed
+from flowtell.execution import scratch
 from flowtell.execution.atomic import PARTIAL_GLOB
-from flowtell.execution.fingerprint import DIGEST_GLOB
 from flowtell.project import tracking
 from flowtell.project.configuration import ProjectContext, refuse
+from flowtell.project.first_result import FirstResult
 from flowtell.project.freshness import refresh
 from flowtell.project.parameters import Project
 from flowtell.reporting.summary import print_summary
@@ -30,6 +30,7 @@ class ProjectHooks:
     _project: Project
     _data: Path
     _lock: FileLock
+    _first: FirstResult | None = None
 
     @hook_impl
     def after_context_created(self, context: ProjectContext) -> None:
@@ -37,6 +38,9 @@ class ProjectHooks:
 
     @hook_impl
     def before_pipeline_run(self, run_params: Any, pipeline: Pipeline, catalog: Any) -> None:
+        # Another runner may be training `auto` at that very moment.
+        is_in_turn = run_params["runner"] == "None" or "Sequential" in run_params["runner"]
+        self._first = FirstResult(pipeline, catalog) if is_in_turn else None
         self._data.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._data / ".lock")
         try:
@@ -58,6 +62,11 @@ class ProjectHooks:
         except Exception as error:
             self.on_pipeline_error(error)
             raise
+
+    @hook_impl
+    def before_dataset_saved(self, dataset_name: str, data: Any) -> None:
+        if self._first:
+            self._first.before_saving(dataset_name, data)
 
     @hook_impl
     def after_pipeline_run(self, pipeline: Pipeline, catalog: Any) -> None:
@@ -87,10 +96,7 @@ class ProjectHooks:
         for partial in self._data.glob(f"0[2-9]_*/**/{PARTIAL_GLOB}"):
             partial.unlink(missing_ok=True)
         if cache := self._project.execution.scratch:
-            for file in [*cache.glob(f"{DIGEST_GLOB}.npz"), *cache.glob(PARTIAL_GLOB)]:
-                file.unlink(missing_ok=True)
-            with suppress(OSError):
-                cache.rmdir()
+            scratch.clear(cache)
 
 
 def _require_own_places(whole: Pipeline, catalog: Any) -> None:

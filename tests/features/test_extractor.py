@@ -26,7 +26,7 @@ def features(reference, case, frame=None, **experiment):
     return extractor(prepare(case, prepared.frame))
 
 
-@pytest.mark.parametrize("regions", ["expert", "propagated", "free", "soft", "morphed", "patches"])
+@pytest.mark.parametrize("regions", ["expert", "propagated", "free", "morphed", "patches"])
 def test_any_field_is_averaged_over_any_regions(regions):
     row = features(heated("0012"), heated("4610"), regions=regions)
     for region in {name.rpartition(".")[0] for name in row}:

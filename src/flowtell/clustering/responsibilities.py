@@ -8,15 +8,14 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.base.kernels import kernel, step, vector_kernel
 
 # Rows at a time, for NumPy and for the compiled sweep.
 BLOCK = 1024
 LANES = 128
 _upper = cache(np.triu_indices)
-_kernel = njit(cache=True, error_model="numpy", fastmath={"contract"})
 
 
 def expected_moments(
@@ -32,7 +31,8 @@ def expected_moments(
     coefficients = np.zeros((k + k % 2, len(upper[0]) + -len(upper[0]) % 4))
     coefficients[:k, : len(upper[0])] = _packed(forms)
     sums = np.zeros_like(coefficients)
-    evidence = _sweep(rows, weights, center, coefficients, k, sums)
+    scratch = np.zeros((coefficients.shape[1], LANES)), np.zeros((len(coefficients) + 2, LANES))
+    evidence = _sweep(np.ascontiguousarray(rows), weights, center, coefficients, k, *scratch, sums)
     moments = np.empty_like(forms)
     moments[:, *upper] = moments[:, *upper[::-1]] = sums[:k, : len(upper[0])]
     return moments, evidence - float(np.vdot(coefficients, sums))
@@ -51,7 +51,7 @@ def log_densities(rows: Floats, center: Floats, forms: Floats) -> Iterator[tuple
     """Blocks of rows, and z^T form z for each: (n, n_components)."""
     coefficients = _packed(forms)
     for block, monomials in _blocks(rows, center, coefficients.shape[1]):
-        yield block, monomials.T @ coefficients.T
+        yield block, (coefficients @ monomials).T
 
 
 def likeliest(rows: Floats, center: Floats, forms: Floats) -> Ints:
@@ -75,31 +75,38 @@ def _blocks(rows: Floats, center: Floats, count: int) -> Iterator[tuple[slice, F
         if len(rows) - start < BLOCK:
             monomials = np.empty((count, len(rows) - start))
         block = slice(start, start + BLOCK)
-        _expand(rows[block], center, monomials)
+        _expand(np.ascontiguousarray(rows[block]), center, monomials)
         yield block, monomials
 
 
-@_kernel
+@kernel
 def _sweep(
-    rows: Floats, weights: Floats, center: Floats, coefficients: Floats, k: int, sums: Floats
+    rows: Floats,
+    weights: Floats,
+    center: Floats,
+    coefficients: Floats,
+    k: int,
+    monomials: Floats,
+    lines: Floats,
+    sums: Floats,
 ) -> float:
     """Add each component's share of the monomials to `sums`, and return the log evidence."""
-    monomials = np.zeros((coefficients.shape[1], LANES))
-    shares, evidence = np.empty((len(coefficients), LANES)), 0.0
+    shares, top, total, evidence = lines[2:], lines[0], lines[1], 0.0
     for start in range(0, len(rows), LANES):
-        block = slice(start, start + LANES)
-        n = len(rows[block])
+        block, n = slice(start, start + LANES), min(LANES, len(rows) - start)
         _expand(rows[block], center, monomials)
         _evaluate(coefficients, monomials, n, shares)
-        evidence += _normalise(shares[:k], weights[block])
+        evidence += _normalise(shares[:k], weights[block], top, total)
         _accumulate(shares, monomials, n, sums)
     return evidence
 
 
-@_kernel
+@vector_kernel
 def _evaluate(coefficients: Floats, monomials: Floats, n: int, out: Floats) -> None:
     """out = coefficients @ monomials. BLAS spends half its time copying such narrow matrices."""
-    out.fill(0.0)
+    for k in range(len(out)):
+        for i in range(n):
+            out[k, i] = 0.0
     for m in range(0, len(monomials), 4):
         w, x, y, z = monomials[m], monomials[m + 1], monomials[m + 2], monomials[m + 3]
         for k in range(0, len(out), 2):
@@ -112,7 +119,7 @@ def _evaluate(coefficients: Floats, monomials: Floats, n: int, out: Floats) -> N
                 second[i] = second[i] + bw * wi + bx * xi + by * yi + bz * zi
 
 
-@njit(cache=True, fastmath={"contract", "reassoc"})
+@vector_kernel
 def _accumulate(shares: Floats, monomials: Floats, n: int, sums: Floats) -> None:
     """sums += shares @ monomials.T, over the first `n` rows of the block."""
     for m in range(0, len(monomials), 4):
@@ -138,7 +145,7 @@ def _accumulate(shares: Floats, monomials: Floats, n: int, sums: Floats) -> None
                 sums[k + 1, m + j] += second
 
 
-@_kernel
+@kernel
 def _expand(rows: Floats, center: Floats, monomials: Floats) -> None:
     n, n_columns = rows.shape
     for i in range(n):
@@ -158,11 +165,12 @@ def _expand(rows: Floats, center: Floats, monomials: Floats) -> None:
             m += 1
 
 
-@_kernel
-def _normalise(shares: Floats, weights: Floats) -> float:
+@vector_kernel
+def _normalise(shares: Floats, weights: Floats, top: Floats, total: Floats) -> float:
     """Turn log densities into weighted shares, and return the weighted log of their sums."""
     n_components, n = len(shares), len(weights)
-    top, total = np.full(n, -np.inf), np.zeros(n)
+    for i in range(n):
+        top[i], total[i] = shares[0, i], 0.0
     for k in range(n_components):
         line = shares[k]
         for i in range(n):
@@ -183,7 +191,7 @@ def _normalise(shares: Floats, weights: Floats) -> float:
     return evidence
 
 
-@_kernel
+@step
 def _exp(x: float) -> float:
     """exp(x) for x <= 0, within 1e-13, in arithmetic that vectorises as a library call does not."""
     y = (x if x > -40.0 else -40.0) * (1.0 / 256.0)

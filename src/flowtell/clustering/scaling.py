@@ -12,6 +12,8 @@ from flowtell.flow.terms import term_magnitudes
 # A term's scale is this quantile of its magnitude. Diffusion is mere noise in over half the cells
 # around a body, and a scale at the median would magnify that noise into clusters.
 TERM_QUANTILE = 0.9
+# The most cells that a mixture is fitted to, where it then shares out all of them.
+SAMPLE = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,28 +24,30 @@ class ClusterSpace:
         settings: Which columns and cells there are, and whether they are compressed.
         origin: (n_columns,), subtracted first.
         scales: (n_columns,), then divided by.
+        middle, radius: The median cell centre, and the cells' median distance from it.
     """
 
     settings: ClusteringSettings
     origin: Floats
     scales: Floats
+    middle: Floats
+    radius: float
 
     @classmethod
     def fit(cls, terms: Floats, centers: Floats, settings: ClusteringSettings) -> "ClusterSpace":
         """Take the scales from the reference's terms and cell centres."""
-        dim = centers.shape[1]
+        dim, inside = centers.shape[1], in_window(centers, settings)
+        middle = np.median(centers[inside], axis=0)
+        radius = _size(np.linalg.norm(centers[inside] - middle, axis=1), 0.5) or 1.0
         origin, scales = np.zeros(terms.shape[1] + dim), np.ones(terms.shape[1] + dim)
         if settings.scaling == "arcsinh":
-            inside = _in_window(centers, settings)
             sizes = np.array(
                 [_size(m[inside], TERM_QUANTILE) for m in term_magnitudes(terms, dim).T]
             )
             scales[:-dim] = np.where(sizes > 0.0, sizes, sizes.max() or 1.0).repeat(dim)
-            origin[-dim:] = np.median(centers[inside], axis=0)
-            distances = np.linalg.norm(centers[inside] - origin[-dim:], axis=1)
-            scales[-dim:] = _size(distances, 0.5) or 1.0
+            origin[-dim:], scales[-dim:] = middle, radius
         columns = slice(None if settings.coordinates else -dim)
-        return cls(settings, origin[columns], scales[columns])
+        return cls(settings, origin[columns], scales[columns], middle, radius)
 
     def rows(self, terms: Floats, centers: Floats) -> Floats:
         """(n_cells, n_columns). A cell outside the window has a row of NaN, and the label -1."""
@@ -57,8 +61,20 @@ class ClusterSpace:
             rows -= self.origin
             rows /= self.scales
             np.arcsinh(rows, out=rows)
-        rows[~_in_window(centers, self.settings)] = np.nan
+        if self.settings.window:
+            rows[~in_window(centers, self.settings)] = np.nan
         return rows
+
+    def weights(self, volumes: Floats, centers: Floats) -> Floats:
+        """What each cell counts for in its clusters' averages.
+
+        By volume, a few far-field cells outweigh all those at a body. Compressed, each doubling of
+        the distance counts alike. That does not depend on the mesh, as counting cells would.
+        """
+        if self.settings.weights == "volume":
+            return volumes
+        offsets = (centers - self.middle) / self.radius
+        return volumes / np.sqrt(1 + np.einsum("ij,ij->i", offsets, offsets)) ** centers.shape[1]
 
 
 def clustered(rows: Floats) -> Bools:
@@ -72,7 +88,17 @@ def own_order(rows: Floats) -> Ints:
     return np.argsort(keys)[: np.count_nonzero(clustered(rows))]
 
 
-def _in_window(centers: Floats, settings: ClusteringSettings) -> Bools:
+def sample(cells: Ints, centers: Floats) -> Ints:
+    """About `SAMPLE` of these cells, drawn by their places, so that their order does not matter."""
+    if len(cells) <= SAMPLE:
+        return cells
+    places = centers @ np.sqrt([2.0, 3.0, 5.0][: centers.shape[1]])
+    draws = places[cells] * (1e9 / (np.ptp(places) or 1.0))
+    return cells[draws - np.floor(draws) < SAMPLE / len(cells)]
+
+
+def in_window(centers: Floats, settings: ClusteringSettings) -> Bools:
+    """Which cells are clustered."""
     window = settings.window or ()
     if len(window) > centers.shape[1]:
         raise InputError("The clustering window has three axes, but the flow is 2D. Give two.")

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from flowtell.base.arrays import Bools, Floats, Ints
-from flowtell.flow.topology import group_by
+from flowtell.flow.topology import counting_sort
 
 WIDTH = 32
 LAST = np.int32(2**31 - 1)
@@ -72,7 +72,9 @@ def _divide(points: Floats, labels: Ints, starts: Ints, stops: Ints) -> Ints:
             continue
         own, own_labels = points[start : start + n].copy(), labels[start : start + n].copy()
         # No more groups than leave each of them two thirds of a page.
-        offsets, members = group_by(_k_means(own, min(WIDTH, 1 + 3 * n // (2 * WIDTH))), WIDTH)
+        groups = _k_means(own, min(WIDTH, 1 + 3 * n // (2 * WIDTH)))
+        offsets, members = np.zeros(WIDTH + 2, np.int32), np.empty(n, np.int32)
+        counting_sort(groups, groups[:0], offsets, members)
         largest = 0
         for i in range(WIDTH):
             largest = max(largest, offsets[i + 1] - offsets[i])

@@ -99,8 +99,13 @@ class Fit:
 
 def from_labels(rows: Floats, weights: Floats, labels: Ints, k: int, prior: Prior) -> Posterior:
     """The posterior if each row belonged wholly to the component that its label names."""
+    return update(label_moments(rows, weights, labels, k, prior.center), prior)
+
+
+def label_moments(rows: Floats, weights: Floats, labels: Ints, k: int, center: Floats) -> Floats:
+    """Each label's weighted sum of z z^T."""
     groups = (labels == component for component in range(k))
-    return update(np.array([moments_of(rows[g], weights[g], prior.center) for g in groups]), prior)
+    return np.array([moments_of(rows[g], weights[g], center) for g in groups])
 
 
 def iterate(

@@ -129,7 +129,7 @@ def cross_validation(n_cases, n_features):
         TrainingRun.of(data, scaler, data.split([0.8, 0.2]) == 1)
         for data, scaler in zip(datasets, scalers, strict=True)
     ]
-    pairs = [(run, run.decorrelated()) for run in runs]
+    pairs = [run.twins() for run in runs]
     peer_seconds, fitted = timed(lambda: [min(map(plain_fit, pair)) for pair in pairs])
 
     ours, theirs = [], []

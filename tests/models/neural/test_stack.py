@@ -4,16 +4,18 @@ import signal
 import numpy as np
 import pytest
 import torch
+from scipy import special, stats
 
 from flowtell.base.errors import InputError
 from flowtell.models.inputs.scaling import Scaler
 from flowtell.models.neural import networks, stack
 from flowtell.models.neural.run import TrainingRun
-from flowtell.models.settings import ModelSettings
+from flowtell.models.settings import PAPER, ModelSettings
 from flowtell.models.training_set import TrainingSet
 from tests.models.tables import study
 
-SETTINGS = ModelSettings(mlp_widths=(8, 4), mlp_learning_rate=0.05, decay_steps=2, patience=2)
+SMALL = {"mlp_widths": (8, 4), "mlp_learning_rate": 0.05, "decay_steps": 2, "patience": 2}
+SETTINGS = PAPER.model_copy(update=SMALL)
 
 
 def runs_and_heads():
@@ -56,7 +58,7 @@ def train_alone(run):
 def test_each_run_trains_and_stops_as_it_would_alone():
     runs, heads = runs_and_heads()
     features = [run.x for run in (*runs, runs[2])]
-    runs.append(runs[2].decorrelated())
+    runs.append(runs[2].twins()[1])
     stack.train(stack.MLP(runs, heads, SETTINGS))
     assert len({len(run.history) for run in runs}) > 1
     for run, x in zip(runs, features, strict=True):
@@ -67,6 +69,30 @@ def test_each_run_trains_and_stops_as_it_would_alone():
         entropy = -np.log((networks.NUMPY.softmax(out[:, 2:], 1) * y[:, 2:]).sum(1))
         kept = (((out - y)[:, :2] ** 2).sum(1) + entropy).mean() / 3
         assert kept == pytest.approx(min(expected), rel=1e-2)
+
+
+def test_the_kept_weights_average_the_steps_and_are_judged_by_the_pseudo_huber_loss():
+    class Watched(stack.MLP):
+        def _average(self, weights):
+            steps.append(weights[0].detach().numpy()[0].copy())
+            super()._average(weights)
+
+    steps, ((run, *_), heads) = [], runs_and_heads()
+    settings = ModelSettings(**SMALL, batch_size=4, max_epochs=1, averaging=1)
+    stack.train(Watched([run], heads, settings))
+    first = run.first_weights(networks.mlp_shapes(run.x.shape[1], (8, 4), 4))[0]
+    assert len(steps) == 6
+    np.testing.assert_allclose(run.weights[0], np.mean([first, *steps], axis=0), atol=1e-6)
+    out, y = networks.mlp(run.weights, run.x[run.validation], networks.NUMPY), run.y[run.validation]
+    errors = 2 * special.pseudo_huber(0.1, (out - y)[:, :2]).sum(1)
+    entropy = -(special.log_softmax(out[:, 2:], 1) * y[:, 2:]).sum(1)
+    assert run.least_loss == pytest.approx((errors + entropy).mean() / 3, rel=1e-4)
+
+
+def test_the_papers_inputs_are_only_standardised():
+    table = study(70)[0].iloc[:, :6].dropna() ** 3
+    np.testing.assert_allclose(Scaler.fit(table, tails=True)(table), stats.zscore(table), atol=1e-9)
+    assert not np.allclose(Scaler.fit(table)(table), stats.zscore(table), atol=0.1)
 
 
 def test_ctrl_c_stays_a_keyboard_interrupt():

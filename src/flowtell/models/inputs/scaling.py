@@ -33,8 +33,8 @@ class Scaler:
     deviation: Floats
 
     @classmethod
-    def fit(cls, table: pd.DataFrame) -> Self:
-        """The scaler of a training table."""
+    def fit(cls, table: pd.DataFrame, tails: bool = False) -> Self:
+        """The scaler of a training table. If it keeps the `tails`, it only standardises."""
         values = values_of(table, table.columns)
         keep = varying(values)
         values = values[:, keep]
@@ -44,6 +44,8 @@ class Scaler:
         spread = column_quantile(distance, 0.8) / 1.28
         largest = column_quantile(distance, 1.0)
         width = LINEAR_RANGE * np.where(spread > ROUNDING * np.abs(median), spread, largest)
+        if tails:
+            width = largest / ROUNDING  # So wide that the arcsinh is a straight line.
         squashed = np.nan_to_num(np.arcsinh((values - median) / width))
         columns = tuple(table.columns[keep])
         return cls(columns, median, width, squashed.mean(axis=0), squashed.std(axis=0))
@@ -66,13 +68,14 @@ class SetScaler:
     conditions: Scaler
 
     @classmethod
-    def fit(cls, table: pd.DataFrame) -> Self:
+    def fit(cls, table: pd.DataFrame, tails: bool = False) -> Self:
         """The scaler of a training table."""
         names = quantities_of(table.columns)
         pooled = region_sets(table, names).reshape(-1, len(names))
         pooled = pooled[~np.isnan(pooled).all(axis=1)]
         conditions = table[[c for c in table.columns if is_condition(c)]]
-        return cls(Scaler.fit(pd.DataFrame(pooled, columns=names)), Scaler.fit(conditions))
+        quantities = pd.DataFrame(pooled, columns=names)
+        return cls(Scaler.fit(quantities, tails), Scaler.fit(conditions, tails))
 
     def __call__(self, table: pd.DataFrame) -> Floats:
         """(n_cases, n_regions, n_channels) points.
@@ -92,8 +95,14 @@ class SetScaler:
 
 def decorrelation(x: Floats, faintest: float = FAINTEST) -> Floats:
     """The matrix that turns standardised rows into their principal components, of like sizes."""
+    axes, variances = principal_axes(x)
+    return axes / np.sqrt(variances + faintest)
+
+
+def principal_axes(x: Floats) -> tuple[Floats, Floats]:
+    """The axes of centred rows, as columns, and the variance along each, the largest first."""
     _, sizes, axes = np.linalg.svd(x, full_matrices=False)
-    return axes.T / np.sqrt(sizes**2 / len(x) + faintest)
+    return axes.T, sizes**2 / len(x)
 
 
 def varying(values: Floats) -> Bools:

@@ -1,6 +1,7 @@
 """From training sets to trained networks."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -20,26 +21,21 @@ def fit_networks(
     scalers: Sequence[Scaler | SetScaler],
     settings: ModelSettings,
     share: float,
-    min_groups: int = MIN_VALIDATION_GROUPS,
 ) -> list[list[Fitted]]:
     """A network for each training set, all trained in one stack, with each target's part of it."""
-    if not datasets:
-        return []
     from flowtell.models.neural import stack
 
     unordered = isinstance(scalers[0], SetScaler)
     runs = [
-        TrainingRun.of(data, scaler, data.split([1 - share, share], min_groups) == 1)
+        TrainingRun.of(data, scaler, data.split([1 - share, share], MIN_VALIDATION_GROUPS) == 1)
         for data, scaler in zip(datasets, scalers, strict=True)
     ]
     if unordered:
         stack.train(stack.PointTransformer(runs, datasets[0].heads, settings))
     else:
-        # Not in the paper. Where features are smooth and much alike, their small differences tell
-        # most, and Adam is slow to find those; where they are noisy, decorrelating does harm.
-        twins = [run.decorrelated() for run in runs]
-        stack.train(stack.MLP([*runs, *twins], datasets[0].heads, settings))
-        runs = [min(p, key=lambda m: m.least_loss) for p in zip(runs, twins, strict=True)]
+        rivals = [run.twins() if settings.inputs == "components" else [run] for run in runs]
+        stack.train(stack.MLP([*chain(*rivals)], datasets[0].heads, settings))
+        runs = [min(own, key=lambda run: run.least_loss) for own in rivals]
     name = "Point Transformer" if unordered else "MLP"
     chosen = []
     for data, scaler, run in zip(datasets, scalers, runs, strict=True):

@@ -8,9 +8,12 @@ import numpy as np
 
 from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.models.calibration.heads import emphases
-from flowtell.models.inputs.scaling import Scaler, SetScaler, decorrelation
+from flowtell.models.inputs.scaling import FAINTEST, Scaler, SetScaler, principal_axes
 from flowtell.models.neural import networks
 from flowtell.models.training_set import TrainingSet
+
+NEGLIGIBLE = 1e-4
+"""A principal component with less variance is left out, which makes the first layer small."""
 
 
 @dataclass(eq=False)
@@ -44,11 +47,18 @@ class TrainingRun:
         y = np.hstack([data.encoded(head) for head in data.heads])
         return cls(scaler(data.table), y, emphases(data.heads), validation, data.seed)
 
-    def decorrelated(self) -> Self:
-        """A twin that learns from principal components. Neither may have been trained yet."""
-        mixing = decorrelation(self.x)
-        mixing /= (self.x @ mixing).std()
-        return replace(self, x=self.x @ mixing, mixing=mixing, history=[])
+    def twins(self) -> list[Self]:
+        """Two runs on the principal components: in their own sizes, and all of like size.
+
+        Adam gives each input a step of its own, so it finds the small differences between features
+        that are much alike only once those are inputs. Enlarging them helps further where they are
+        smooth, and harms where they are noise.
+        """
+        axes, variances = principal_axes(self.x)
+        kept = variances > NEGLIGIBLE * min(variances[0], 1.0)
+        mixings = axes[:, kept], axes[:, kept] / np.sqrt(variances[kept] + FAINTEST)
+        scaled = (mixing / (self.x @ mixing).std() for mixing in mixings)
+        return [replace(self, x=self.x @ mixing, mixing=mixing, history=[]) for mixing in scaled]
 
     @property
     def least_loss(self) -> float:

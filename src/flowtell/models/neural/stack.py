@@ -51,6 +51,7 @@ class Stack(pl.LightningModule):
         self.register_buffer("emphasis", _stacked([m.emphasis[None] for m in runs]))
         first = [m.first_weights(self.shapes(m)) for m in runs]
         self.weights = nn.ParameterList(_stacked(layer) for layer in zip(*first, strict=True))
+        self.averages: list[Tensor] = []
         self.steps = 0
         self.epochs = [m.epochs(settings.batch_size) for m in runs]
         self.pending = [next(epochs) for epochs in self.epochs]
@@ -78,6 +79,7 @@ class Stack(pl.LightningModule):
         batches = np.stack([self.pending[m][:n_steps] for m in self.active], axis=1)
         optimizer = self.trainer.optimizers[0]
         weights = list(self.weights)
+        self.averages = self.averages or [weight.detach().clone() for weight in weights]
         losses = []
         for rows in batches:
             optimizer.param_groups[0]["lr"] = self.learning_rate()
@@ -87,6 +89,7 @@ class Stack(pl.LightningModule):
             optimizer.step()
             losses.append(loss.detach())
             self.steps += 1
+            self._average(weights)
         self.summed_loss[self.active] += torch.stack(losses).sum(0).cpu().numpy()
         for m in self.active:
             self.pending[m] = self.pending[m][n_steps:]
@@ -95,13 +98,24 @@ class Stack(pl.LightningModule):
         self.trainer.should_stop = not len(self.active)
 
     def summed_losses(self, weights: list[Tensor], runs: Ints, rows: Ints) -> Tensor:
-        """Each run's squared error and cross-entropy, summed over its rows other than -1."""
+        """Each run's pseudo-Huber loss and cross-entropy, summed over its rows other than -1."""
         index = torch.as_tensor(runs[:, None]), torch.as_tensor(rows)
         outputs, y = self(weights, self.x[index]), self.y[index]
-        loss = ((outputs - y).square() * self.emphasis[index[0][:, 0]]).sum(-1)
+        errors = (outputs - y).square() * self.emphasis[index[0][:, 0]]
+        if bend := self.settings.huber:
+            # A few stalled flows would otherwise decide the steps, and when to stop.
+            errors = 2 * bend * ((errors + bend**2).sqrt() - bend)
+        loss = errors.sum(-1)
         for part in self.class_outputs:
             loss = loss - (outputs[..., part].log_softmax(-1) * y[..., part]).sum(-1)
         return (loss * loss.new_tensor((rows >= 0) / self.n_targets)).sum(1)
+
+    @torch.no_grad()
+    def _average(self, weights: list[Tensor]) -> None:
+        """Polyak's average over the latest steps, which is free of the batches' jitter."""
+        span = 1 + self.settings.averaging * self.steps
+        for average, weight in zip(self.averages, weights, strict=True):
+            average.lerp_(weight, 1 / span)
 
     def _end_epochs(self, optimizer: torch.optim.Optimizer) -> None:
         places = [i for i, m in enumerate(self.active) if not len(self.pending[m])]
@@ -110,14 +124,14 @@ class Stack(pl.LightningModule):
         rows = np.full((len(ended), max(map(len, held))), -1)
         for row, cases in zip(rows, held, strict=True):
             row[: len(cases)] = cases
-        weights = [w.detach()[places] for w in self.weights]
+        weights = [average[places] for average in self.averages]
         losses = self.summed_losses(weights, ended, rows).cpu().numpy() / (rows >= 0).sum(axis=1)
 
         stopped = []
         for i, (m, loss) in enumerate(zip(ended, losses, strict=True)):
             run, epoch = self.runs[m], len(self.runs[m].history)
             run.history.append((self.summed_loss[m] / (~run.validation).sum(), loss))
-            if epoch == 0 or loss < run.least_loss:
+            if epoch == 0 or loss < (1 - self.settings.least_gain) * run.least_loss:
                 run.best = [w[i].cpu().numpy().copy() for w in weights]
                 run.best_epoch = epoch
             patient = epoch - run.best_epoch < self.settings.patience
@@ -129,6 +143,7 @@ class Stack(pl.LightningModule):
 
     def _keep(self, places: Ints, optimizer: torch.optim.Optimizer) -> None:
         self.active = self.active[places]
+        self.averages = [average[places] for average in self.averages]
         states = [optimizer.state.pop(weight) for weight in self.weights]
         self.weights = nn.ParameterList(weight[places] for weight in self.weights)
         optimizer.param_groups[0]["params"] = list(self.weights)

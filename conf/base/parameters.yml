@@ -15,10 +15,6 @@ studies:
           x: [-1, 1, 10]
           y: [-500, -10, -1, -0.1, 0, 0.1, 1, 10, 500]
       hand_crafted: [speed, p]
-      clustering:
-        scaling: arcsinh # The paper clusters the raw terms alone: raw, and no coordinates.
-        coordinates: true
-        n_components: 10
     experiments: &all [hc, cr_hc, free_cr_fc, prop_cr_fc, morph_hc, morph_fc, auto]
 
   airdef:

@@ -74,7 +74,7 @@ class ClusterFeatures(_RegionFeatures):
     def __init__(
         self,
         reference: Case | None = None,
-        n_components: int = 10,
+        n_components: int = 16,
         quantities: Quantities = "table_1",
         clustering: Mapping[str, Any] | None = None,
         random_state: int = 0,

@@ -22,6 +22,7 @@ _SHARED = (
     "speed",
     "length",
     "references",
+    "as_published",
     "features",
     "experiments",
     "model",

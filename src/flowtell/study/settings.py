@@ -2,11 +2,13 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from flowtell.clustering.settings import PAPER as PAPER_CLUSTERS
 from flowtell.features.experiments import EXPERIMENTS, Experiment
 from flowtell.features.extractor import methods_for, settled
 from flowtell.features.settings import FeatureSettings
+from flowtell.models.settings import PAPER as PAPER_NETWORKS
 from flowtell.models.settings import ModelSettings, Protocol
 from flowtell.study.inputs import LabelSettings
 
@@ -21,14 +23,15 @@ class StudySettings(LabelSettings):
     note: str = ""
 
     references: tuple[str, ...] = Field(min_length=1)
-    features: FeatureSettings = FeatureSettings()
+    as_published: bool = False
+    features: FeatureSettings = Field(FeatureSettings(), validate_default=True)
     experiments: tuple[str, ...] = Field(min_length=1)
     declared: dict[str, Experiment] = Field(EXPERIMENTS, exclude=True)
 
     train_on: str | None = None
     protocol: Protocol = Protocol()
     other_splits: tuple[Split, ...] = ()
-    model: ModelSettings = ModelSettings()
+    model: ModelSettings = Field(ModelSettings(), validate_default=True)
     seed: int = Field(0, ge=0, lt=2**31)
 
     @property
@@ -46,6 +49,22 @@ class StudySettings(LabelSettings):
         used = (regions for name in names for regions in self.experiment(name).regions)
         shares = methods_for(used, self.features).items()
         return [regions for method, share in shares if method.stage == stage for regions in share]
+
+    @field_validator("features")
+    @classmethod
+    def _published_clusters(
+        cls, features: FeatureSettings, info: ValidationInfo
+    ) -> FeatureSettings:
+        if not info.data.get("as_published"):
+            return features
+        given = features.clustering.model_dump(exclude_unset=True)
+        return features.model_copy(update={"clustering": PAPER_CLUSTERS.model_copy(update=given)})
+
+    @field_validator("model")
+    @classmethod
+    def _published_networks(cls, model: ModelSettings, info: ValidationInfo) -> ModelSettings:
+        given = model.model_dump(exclude_unset=True)
+        return PAPER_NETWORKS.model_copy(update=given) if info.data.get("as_published") else model
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -81,8 +81,8 @@ def _rings(
                 counts[batch, 1] = near if near > counts[batch, 1] else counts[batch, 1]
             ring = ring_end
             rings_left -= end > enough
-        for i in range(end):
-            seen[own[i, lane]] = 0
+        for k in range(end):
+            seen[own[k, lane]] = 0
         count, most = np.int64(end) - 1, counts[batch, 0]
         for j in range(count, most):
             own[j + 1, lane] = cells[c]

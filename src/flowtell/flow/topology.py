@@ -69,7 +69,7 @@ def cell_points(
     """Each cell's distinct points."""
     offsets = np.zeros(len(cell_offsets), np.int32)
     points = np.empty(2 * len(face_points) + 1, np.int32)
-    lists = map(unsigned, (cell_offsets, faces, face_offsets, face_points))
+    lists = unsigned(cell_offsets), unsigned(faces), unsigned(face_offsets), unsigned(face_points)
     _distinct_points(*lists, np.full(n_points, -1, np.int32), offsets, points)
     points.resize(offsets[-1], refcheck=False)
     return offsets, points

@@ -114,7 +114,7 @@ def _list_faces(
         faceless += sense == 0 and count == first
         # A twin tells which way a cell's faces turn. Without one, the sign of its volume does.
         if sense == 0 and is_solid and count > first:
-            sense = -1 if _volume(points, offsets, face_points, first, count) < 0.0 else 1
+            sense = -1 if _volume(points, offsets, face_points, int(first), int(count)) < 0.0 else 1
         for f in range(first, count if sense < 0 else first):
             marks[f] = -marks[f]
             reverse_list(offsets, face_points, f)

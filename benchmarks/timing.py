@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
+from flowtell.base.threads import thread_limit
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -21,7 +23,7 @@ class Comparison:
 def timed(work, repeats=1):
     """The least processor time that `work()` takes on one thread, and its result."""
     times = []
-    with threadpool_limits(1):
+    with threadpool_limits(1), thread_limit(1):
         for _ in range(repeats):
             start = time.process_time()
             result = work()

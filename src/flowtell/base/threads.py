@@ -4,11 +4,15 @@ It pays where the work releases Python's lock: in kernels, and in most of NumPy 
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,13 +41,26 @@ def thread_limit(count: int) -> Iterator[None]:
         _limit.reset(token)
 
 
+def libraries_on_one_thread() -> AbstractContextManager[object]:
+    """BLAS and OpenMP would start threads of their own, and their sums would depend on those."""
+    return _pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _pools(_modules_loaded: int) -> ThreadpoolController:
+    return ThreadpoolController()
+
+
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on each item, in their order. Work that is shared out already is not shared again."""
     items = list(items)
-    if len(items) < 2 or (count := thread_count()) == 1:
+    if len(items) < 2:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(count, initializer=_limit.set, initargs=(1,)) as pool:
-        return list(pool.map(work, items))
+    with libraries_on_one_thread():
+        if (count := thread_count()) == 1:
+            return [work(item) for item in items]
+        with ThreadPoolExecutor(count, initializer=_limit.set, initargs=(1,)) as pool:
+            return list(pool.map(work, items))
 
 
 def in_blocks(work: Callable[[slice], Result], count: int, size: int = 65_536) -> list[Result]:

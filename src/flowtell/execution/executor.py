@@ -2,12 +2,11 @@
 
 import logging
 import os
-import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +22,10 @@ from rich.progress import (
     TimeElapsedColumn,
     TimeRemainingColumn,
 )
-from threadpoolctl import ThreadpoolController
 
 from flowtell.base.errors import InputError
 from flowtell.base.options import Options
-from flowtell.base.threads import thread_count, thread_limit
+from flowtell.base.threads import libraries_on_one_thread, thread_count, thread_limit
 from flowtell.execution import user_code
 from flowtell.execution.processes import CRASH, ctrl_c_held, end_with
 
@@ -177,7 +175,7 @@ def _attempt(
     user_code.catch_up(code)
     try:
         # Dask's workers, unlike joblib's own, start with a thread for each core.
-        with _thread_pools(len(sys.modules)).limit(limits=1), thread_limit(threads):
+        with libraries_on_one_thread(), thread_limit(threads):
             work()
     except InputError as error:
         return name, str(error)
@@ -186,11 +184,6 @@ def _attempt(
     except Exception as error:
         return name, f"{type(error).__name__}: {error}"
     return name, None
-
-
-@lru_cache(maxsize=1)
-def _thread_pools(_modules_loaded: int) -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _progress() -> Progress:

@@ -43,8 +43,8 @@ def run_apart(work: Callable[[], Result], name: object) -> Result:
 def _start_apart(parent: int) -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # OpenMP would wait for ever on threads that were not forked with it.
-    threadpool_limits(1, "openmp")
+    # As in a study's workers. OpenMP would wait for ever on threads that were not forked with it.
+    threadpool_limits(1)
     end_with(parent)
 
 

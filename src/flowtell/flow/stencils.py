@@ -80,7 +80,7 @@ def _rings(
                 near = touching[batch, lane] = np.int64(end) - 1
                 counts[batch, 1] = near if near > counts[batch, 1] else counts[batch, 1]
             ring = ring_end
-            rings_left -= end > enough
+            rings_left -= 1 if end > enough else 0
         for k in range(end):
             seen[own[k, lane]] = 0
         count, most = np.int64(end) - 1, counts[batch, 0]

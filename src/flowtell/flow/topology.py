@@ -1,19 +1,15 @@
 """Which faces, cells and points touch. Ragged lists are (offsets, items) pairs of int32."""
 
 import numpy as np
-from numba import njit
 
 from flowtell.base.arrays import Floats, Ints, unsigned
 from flowtell.base.kernels import kernel, step
 from flowtell.base.threads import in_blocks
 
 
-@njit(cache=True)
 def group_by(keys: Ints, n_keys: int) -> tuple[Ints, Ints]:
     """The positions at which each key occurs, in order; negative keys are left out."""
-    offsets, positions = np.zeros(n_keys + 2, np.int32), np.empty(len(keys), np.int32)
-    counting_sort(keys, keys[:0], offsets, positions)
-    return offsets[:-1], positions[: offsets[-1]]
+    return _grouped(keys, keys[:0], n_keys)
 
 
 def cell_faces(owner: Ints, neighbour: Ints, n_cells: int) -> tuple[Ints, Ints]:

@@ -46,9 +46,15 @@ class Source:
 
     def prepared(self, frame: Frame, in_memory: Any = None) -> PreparedFlow:
         """The case at `path`, or else a flow or PyVista mesh that stands for it."""
-        flow = self.path if in_memory is None else in_memory
-        flow = flow if isinstance(flow, Flow) else read(flow, **dict(self.options))
-        return prepare(flow, frame, self.landmarks, self.length, self.speed)
+        given = self.path if in_memory is None else in_memory
+        # The flow gets no name here, so that it is freed as soon as it has been put in the frame.
+        return prepare(
+            given if isinstance(given, Flow) else read(given, **dict(self.options)),
+            frame,
+            self.landmarks,
+            self.length,
+            self.speed,
+        )
 
     def prepared_once(self, frame: Frame, execution: ExecutionSettings) -> PreparedFlow:
         """The same, through a cache that spares later stages the reading and the terms."""

@@ -266,7 +266,7 @@ def test_bad_3d_input_is_refused(reference):
     mesh, marks = airway_mesh(16)
     flow = smooth_flow(mesh)
     with pytest.raises(InputError, match="3D and has no landmarks"):
-        morph(flow, flow)
+        morph(smooth_flow(airway_mesh(20)[0]), mesh)
     with pytest.raises(InputError, match="is 3D and the reference is 2D"):
         morph(flow, reference)
     with pytest.raises(InputError, match="mirror image"):

@@ -137,13 +137,18 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
         require_balanced(preview.survey, sources, "give --no-check-balance")
     left_out += [f"the {what}: the cases have none. {_REMEDIES[what]}" for what in preview.lacking]
     fields = _fields(request, preview, list(targets), left_out)
-    geometry = choose_reference(sources, groups, given, preview, fields)
-    features = {
+    features: dict[str, Any] = {
         "fields": fields,
         "free_stream": preview.speeds_vary and speed == 1.0,
+        "own_length": preview.sizes_vary and not length,
+        "pose": preview.can_pose and not marks,
+    }
+    geometry = choose_reference(sources, groups, given, preview, FeatureSettings(**features))
+    is_airfoil = geometry.chord and not geometry.morph_refusal
+    features |= {
         "morph": geometry.morph_refusal is None,
-        # A morph lays patches of its own, but those round an airfoil are too long for a dent.
-        "stations": geometry.stations and bool(geometry.morph_refusal or geometry.chord),
+        # Round an airfoil, only the stations on its wall add to the patches.
+        "stations": geometry.stations and ("walls" if is_airfoil else True),
         "regions": _regions(geometry),
     }
 

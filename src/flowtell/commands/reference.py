@@ -6,17 +6,23 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError
 from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.preparation import Frame, PreparedFlow, free_stream_speed, physical_fields
 from flowtell.features.settings import FeatureSettings
+from flowtell.features.stations.limbs import Limbs
 from flowtell.features.stations.method import Stations
 from flowtell.flow.flow import Flow
+from flowtell.flow.mesh import Mesh
 from flowtell.flow.terms import equation
 from flowtell.io.reading import read
-from flowtell.morphing.curves.outline import find_body
+from flowtell.morphing.curves.outline import find_body, has_chord
+from flowtell.morphing.landmarks.sketch import Sketch
+from flowtell.morphing.morph import Morph
+from flowtell.morphing.surface import unit
 from flowtell.study.groups.shapes import shape_facts
 from flowtell.study.source import Source
 from flowtell.study.survey import survey_facts
@@ -24,8 +30,13 @@ from flowtell.study.survey import survey_facts
 _MOST_CASES = 15
 _MOST_CELLS = 3_000_000
 _FEWEST_CASES = 3
-_TRIAL_MORPHS = 4
-_SAME_SPEED = 1.05
+# Trial morphs stop at so many cells, once there have been the fewest.
+_TRIAL_MORPHS, _FEWEST_TRIALS, _TRIAL_CELLS = 14, 4, 100_000
+# A morph that turns the walls more than this leaves vectors that cannot be compared.
+_BENT = np.radians(12)
+_SAME_SCALE = 1.05
+# The stations on each limb by which a passage is judged plain, and their weight beside its traits.
+_STATIONS, _PROFILE_WEIGHT = 12, 4.0
 # An airfoil's area is under this share of its chord squared; a circle's is 0.79.
 _SLENDER = 0.4
 
@@ -35,11 +46,12 @@ class Preview:
     """What some of the cases show.
 
     Attributes:
-        ranked: Those of the commonest kind, from the nearest to their median outwards.
+        ranked: Those of the commonest kind, from the plainest to the oddest.
         survey: Their `survey_facts`.
         held, fields: The fields that they all have, and the physical ones among those.
         lacking: What they lack of velocity, pressure and viscosity.
         speeds_vary: Whether they all have a free stream, and not all of one speed.
+        can_pose, sizes_vary: Whether they all have a chord or a stream, and differ in size.
     """
 
     ranked: list[str]
@@ -48,6 +60,8 @@ class Preview:
     fields: list[str]
     lacking: list[str]
     speeds_vary: bool
+    can_pose: bool
+    sizes_vary: bool
 
 
 @dataclass(frozen=True)
@@ -72,7 +86,7 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
     """Read the given references, and a few cases that are drawn with a fixed seed."""
     names, errors, survey, traits, kinds, held = list(sources), [], {}, {}, {}, {}
     solved: list[str] = []
-    speeds: list[float] = []
+    speeds, sizes, profiles = {}, {}, {}
     drawn = [names[i] for i in np.random.default_rng(0).permutation(len(names))[:_MOST_CASES]]
     for name in dict.fromkeys([*given, *drawn]):
         try:
@@ -90,7 +104,9 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
         kinds[name] = (flow.dim, flow.turbulence, tuple(what for what in has if not has[what]))
         held[name] = set(flow.fields)
         solved += physical_fields(flow)
-        speeds.append(free_stream_speed(case.flow))
+        speeds[name], sketch = free_stream_speed(case.flow), Sketch.of_reference(case.flow)
+        sizes[name] = sketch.length if sketch else 0.0
+        profiles[name] = _profile(case.flow) if sketch and sketch.span else {}
         if sum(f["cells"] for f in survey.values()) > _MOST_CELLS and len(survey) >= _FEWEST_CASES:
             break
     if not survey:
@@ -98,16 +114,17 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
     commonest = max(kinds.values(), key=list(kinds.values()).count)
     alike = [name for name in survey if kinds[name] == commonest]
     common = set.intersection(*(held[name] for name in alike))
-    table = np.array([traits[name] for name in alike])
-    distances = np.abs(table - np.median(table, axis=0))
-    distances /= np.maximum(np.median(distances, axis=0), 1e-3 * np.abs(table).max(axis=0) + 1e-300)
+    oddness = _oddness([traits[name] for name in alike]).mean(axis=1)
+    oddness += _PROFILE_WEIGHT * _unevenness([profiles[name] for name in alike])
     return Preview(
-        [alike[i] for i in np.argsort(distances.sum(axis=1), kind="stable")],
+        [alike[i] for i in np.argsort(oddness, kind="stable")],
         survey,
         sorted(common),
         [field for field in dict.fromkeys(solved) if field in common],
         list(commonest[2]),
-        max(speeds) > _SAME_SPEED * min(speeds) > 0,
+        _vary(list(speeds.values())),
+        all(sizes[name] for name in alike),
+        _vary([sizes[name] for name in alike]),
     )
 
 
@@ -128,9 +145,9 @@ def choose_reference(
     groups: Mapping[str, str],
     given: Sequence[str],
     preview: Preview,
-    fields: Sequence[str],
+    settings: FeatureSettings,
 ) -> Geometry:
-    """Take the case nearest to the median, unless some are given, and try morphing onto it."""
+    """Take the plainest case, unless some are given, and try morphing onto it."""
     ranked = list(dict.fromkeys([*given, *preview.ranked]))
     first, references = ranked[0], list(given or ranked[:1])
     taken = {groups.get(name) for name in references}
@@ -139,15 +156,19 @@ def choose_reference(
         references += [name for name in [*ranked, *sources] if groups.get(name) not in taken][:1]
 
     source = sources[first]
-    reference = source.prepared(source.as_frame(FeatureSettings(fields=tuple(fields))))
+    reference = source.prepared(Frame.of(settings, source.landmarks, source.length))
     chord = _chord(reference)
     size = np.linalg.norm(chord[1] - chord[0]) if chord else _walls(reference.flow)[0]
+    stations = _has_stations(reference)
+    # Where stations would serve and no one asked for a morph, it must be beyond doubt.
+    is_optional = stations and not (reference.landmarks or has_chord(reference.flow.mesh))
+    others = [sources[name] for name in ranked[1:]]
     return Geometry(
         references,
         float(size * source.length),
         chord and (chord[0] * source.length, chord[1] * source.length),
-        _morph_refusal(reference, [sources[name] for name in ranked[1:][:_TRIAL_MORPHS]]),
-        _has_stations(reference),
+        _morph_refusal(reference, others[::-1] if is_optional else others, strict=is_optional),
+        stations,
     )
 
 
@@ -172,6 +193,40 @@ def _traits(flow: Flow) -> list[float]:
     return [flow.mesh.n_cells, *_walls(flow), *quantiles]
 
 
+def _vary(scales: list[float]) -> bool:
+    return max(scales) > _SAME_SCALE * min(scales) > 0
+
+
+def _oddness(rows: list[list[float]]) -> Floats:
+    """How far each value lies from its column's median, over how far they usually do."""
+    table = np.array(rows)
+    distances = np.abs(table - np.median(table, axis=0))
+    usual = np.maximum(np.median(distances, axis=0), 1e-3 * np.abs(table).max(axis=0) + 1e-300)
+    return distances / usual
+
+
+def _profile(flow: Flow) -> dict[tuple[int, int], float]:
+    """By limb and station, the logarithm of the mean speed over its limb's median."""
+    try:
+        limbs = Limbs.of(flow)
+    except InputError:
+        return {}
+    swept = flow.volumes * np.linalg.norm(flow.fields["U"], axis=1)
+    station = np.minimum(limbs.share * _STATIONS, _STATIONS - 1).astype(int)
+    sums = (
+        pd.DataFrame({"swept": swept, "volume": flow.volumes}).groupby([limbs.limb, station]).sum()
+    )
+    speeds = np.log((sums["swept"] / sums["volume"]).loc[lambda speed: speed > 0])
+    return (speeds - speeds.groupby(level=0).transform("median")).to_dict()
+
+
+def _unevenness(profiles: list[dict[tuple[int, int], float]]) -> Floats:
+    """Each passage's largest departure from the median one, as at a waist or a bulge."""
+    table = pd.DataFrame(profiles, range(len(profiles)))
+    largest = (table - table.median()).abs().max(axis=1).fillna(0.0).to_numpy(float)
+    return largest / max(np.median(largest), 1e-3)
+
+
 def _chord(reference: PreparedFlow) -> tuple[Floats, Floats] | None:
     mesh = reference.flow.mesh
     if mesh.dim != 2:
@@ -184,25 +239,34 @@ def _chord(reference: PreparedFlow) -> tuple[Floats, Floats] | None:
     return (body.leading_edge, body.trailing_edge) if area < _SLENDER * body.chord**2 else None
 
 
-def _morph_refusal(reference: PreparedFlow, others: list[Source]) -> str | None:
-    """The cause, if the reference or most of the others fail. One odd case is only a bad case."""
+def _morph_refusal(reference: PreparedFlow, others: list[Source], *, strict: bool) -> str | None:
+    """The cause, if the others fail. Unless this is `strict`, one odd case is only a bad case."""
     if reference.flow.mesh.is_surface:
         return "a surface cannot be morphed"
-    if reference.flow.dim == 3 and not reference.landmarks:
-        return "in 3D it needs --landmarks"
-    if not reference.landmarks and not reference.flow.walls.immersed:
-        return "it needs one body in the flow, or --landmarks"
     try:
-        regions = ReferenceRegions.fit(reference, FeatureSettings(), ["patches"])
+        target = ReferenceRegions.fit(reference, FeatureSettings(), ["patches"]).target
     except InputError as error:
         return str(error)
-    errors = []
-    for source in others:
+    errors, bends, count = [], [], max(_TRIAL_CELLS // reference.n_cells, _FEWEST_TRIALS)
+    trials = others[: min(count, _TRIAL_MORPHS) if strict else min(_FEWEST_TRIALS, _TRIAL_MORPHS)]
+    for source in trials:
         try:
-            regions.target.morph(source.prepared(reference.frame))
+            case = source.prepared(reference.frame)
+            bends.append(_bend(case.flow.mesh, target.morph(case)))
         except InputError as error:
             errors.append(str(error))
-    return errors[0] if len(errors) > 1 else None
+        if strict and max(bends, default=0.0) > _BENT:
+            return "the cases are bent in different ways"
+        if len(errors) > (not strict):
+            return errors[0]
+    return None
+
+
+def _bend(mesh: Mesh, mapped: Morph) -> float:
+    """The angle by which a morph turns the median boundary face, beyond the pose."""
+    before = unit(mesh.face_areas[mesh.boundary]) @ mapped.rotation.T
+    after = unit(mesh.moved(mapped.points).face_areas[mesh.boundary])
+    return float(np.arccos(min(np.median(np.einsum("ij,ij->i", before, after)), 1.0)))
 
 
 def _has_stations(reference: PreparedFlow) -> bool:

@@ -1,23 +1,32 @@
 """Regions defined once on the reference, and reached from each case by morphing (section 4.2)."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from flowtell.base.arrays import Floats
-from flowtell.features.averages import average
+from flowtell.features.averages import Averages, average
+from flowtell.features.cells.means import plain_means
 from flowtell.features.cells.patches import patch_regions
 from flowtell.features.expert import reference_regions
 from flowtell.features.method import Measurement, RegionMethod
 from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.features.settings import FeatureSettings
+from flowtell.flow.boundaries import face_corners
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.wall_values import wall_values
+from flowtell.morphing.following import WallFollower
+from flowtell.morphing.landmarks.parts import Parts, reference_parts
+from flowtell.morphing.match import checked_marks
 from flowtell.morphing.morph import Morph, MorphTarget, project_flow
 from flowtell.morphing.settings import MorphSettings
+
+_ON_WALLS = "wall_patches"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,23 +35,32 @@ class RegionTarget:
 
     cells: MorphTarget
     regions: dict[str, Regions]
+    by_parts: bool
 
     def morph(self, case: PreparedFlow) -> Morph:
-        return self.cells.map(case.flow.mesh, case.landmark_points, case.flow.source)
+        marks = partial(Parts.of, case.flow) if self.by_parts else case.landmark_points
+        return self.cells.map(case.flow.mesh, marks, case.flow.source)
 
     def __call__(self, case: PreparedFlow) -> Measurement:
         mapped, flow = self.morph(case), replace(case.flow, fields=case.fields)
         values = (*project_flow(mapped, flow, case.terms), self.cells.centers, case.frame)
-        averages = {name: average(regions, *values) for name, regions in self.regions.items()}
+        averages = {
+            name: _on_walls(own, mapped, case) if name == _ON_WALLS else average(own, *values)
+            for name, own in self.regions.items()
+        }
         return Measurement(averages, mapped.quality)
 
 
 @dataclass(frozen=True, eq=False)
 class ReferenceRegions(RegionMethod):
-    """A reference's mesh with the expert's regions (`morphed`), automatic `patches`, or both."""
+    """A reference's mesh with the expert's regions (`morphed`), automatic patches, or both.
+
+    Attributes:
+        landmarks: Given ones, or else the parts of its boundary; None if its chord serves.
+    """
 
     mesh: Mesh
-    landmarks: Floats | None
+    landmarks: Floats | Parts | None
     settings: MorphSettings
     laid: dict[str, Regions]
 
@@ -51,7 +69,11 @@ class ReferenceRegions(RegionMethod):
     @classmethod
     def offers(cls, settings: FeatureSettings) -> dict[str, str | None]:
         morph = None if settings.morph else "morph"
-        return {"morphed": morph if settings.regions else "regions", "patches": morph}
+        return {
+            "morphed": morph if settings.regions else "regions",
+            "patches": morph,
+            _ON_WALLS: morph,
+        }
 
     @classmethod
     def fit(
@@ -64,12 +86,16 @@ class ReferenceRegions(RegionMethod):
         laid = {}
         if "morphed" in sets:
             laid["morphed"] = reference_regions(reference, settings.regions)
-        if "patches" in sets:
-            laid["patches"] = patch_regions(reference.flow)
-        fitted = cls(reference.flow.mesh, reference.landmark_points, settings.morphing, laid)
-        # A reference that nothing can be morphed onto is refused here, before any case is tried.
-        _ = fitted.target
-        return fitted
+        if {"patches", _ON_WALLS} & set(sets):
+            laid |= {
+                name: own for name, own in patch_regions(reference.flow).items() if name in sets
+            }
+        marks = (
+            reference.landmark_points if reference.landmarks else reference_parts(reference.flow)
+        )
+        # Bad landmarks are refused here, before any case is tried.
+        checked_marks(marks, reference.flow.mesh, "the reference")
+        return cls(reference.flow.mesh, marks, settings.morphing, laid)
 
     def regions(self, case: PreparedFlow, sets: Collection[str]) -> dict[str, Regions]:
         """The same for every case, once that has been morphed."""
@@ -77,6 +103,11 @@ class ReferenceRegions(RegionMethod):
 
     def measurer(self, sets: Collection[str]) -> RegionTarget:
         return self.target
+
+    def wall_follower(self, points: Floats) -> Callable[[PreparedFlow], Floats]:
+        """From a case to its places that correspond to these points on the reference's walls."""
+        follower = WallFollower(self.mesh, self.landmarks, points, self.settings)
+        return partial(_followed, follower, isinstance(self.landmarks, Parts))
 
     @cached_property
     def target(self) -> RegionTarget:
@@ -90,4 +121,24 @@ class ReferenceRegions(RegionMethod):
         return RegionTarget(
             MorphTarget(twin, self.landmarks, cells, self.settings),
             {name: regions.on(cells) for name, regions in self.laid.items()},
+            isinstance(self.landmarks, Parts),
         )
+
+
+def _followed(follower: WallFollower, by_parts: bool, case: PreparedFlow) -> Floats:
+    marks = Parts.of(case.flow) if by_parts else case.landmark_points
+    return follower(case.flow.mesh, marks, case.flow.source)
+
+
+def _on_walls(regions: Regions, mapped: Morph, case: PreparedFlow) -> Averages:
+    """Shear, pressure and fluxes at the places on the case's wall that the patches stand for."""
+    flow, mesh = case.flow, case.flow.mesh
+    points, faces = face_corners(mesh, mesh.boundary)
+    shape = len(mesh.points), len(mesh.boundary)
+    at_points = sparse.csr_array((1 / np.bincount(points)[points], (points, faces)), shape)
+    weights = regions.weights @ mapped.feet() @ at_points
+    used = np.unique(weights.indices)
+    faces, weights = mesh.boundary[used], weights[:, used]
+    values = wall_values(flow, faces, case.frame.fields or ()) if "U" in flow.fields else {}
+    values |= {"p": flow.fields["p"][mesh.owner[faces]]} if "p" in flow.fields else {}
+    return plain_means(Regions.from_matrix(regions.names, weights), values)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,14 +11,17 @@ from flowtell.base.arrays import Bools, Floats
 from flowtell.base.errors import InputError, listed
 from flowtell.base.plugins import Plugin
 from flowtell.features.cell_filter import kept_cells
-from flowtell.features.settings import CellFilter
+from flowtell.features.settings import CellFilter, FeatureSettings
 from flowtell.flow.fields import magnitudes, mapped
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import equation, term_values, with_terms
-from flowtell.morphing.pose import rigid_pose
+from flowtell.morphing.landmarks.posing import pose_onto
+from flowtell.morphing.landmarks.sketch import Sketch
+from flowtell.morphing.pose import rigid_pose, similar_pose
 
 Landmarks = Mapping[str, Sequence[float]]
 
+_ROUNDING = 1e-9
 # A flow without one of these terms lacks what it is computed from.
 _NEVER_ZERO = {
     "advection": "velocity in a volume",
@@ -40,6 +44,9 @@ class Frame:
         kind: The reference's dimension and turbulence, once it has been read.
         terms: Those of its equation.
         others: The quantities beyond the paper's: `fields`, their own terms, and `derived`.
+        pose: Whether, without landmarks, each case is turned and shifted onto the `sketch`.
+        own_length: Whether each case's unit of length is in proportion to its size.
+        sketch: The reference's boundary in units of its length, if either needs it.
     """
 
     cell_filter: CellFilter = field(default_factory=CellFilter)
@@ -51,6 +58,16 @@ class Frame:
     kind: tuple[int, str] | None = None
     terms: tuple[str, ...] = ()
     others: tuple[str, ...] = ()
+    pose: bool = False
+    own_length: bool = False
+    sketch: Sketch | None = None
+
+    @classmethod
+    def of(cls, settings: FeatureSettings, landmarks: Landmarks, length: float = 1.0) -> Self:
+        """The frame of a study, given its first reference's landmarks and length."""
+        marks = {name: [x / length for x in point] for name, point in landmarks.items()}
+        taken = ("cell_filter", "derived", "fields", "free_stream", "pose", "own_length")
+        return cls(landmarks=marks, length=length, **{key: getattr(settings, key) for key in taken})
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,14 +143,12 @@ def prepare(
                 "unit. Use cases of the reference's kind, or set `features.free_stream` to false."
             )
         scales["condition.free_stream"], speed = stream / speed, stream
-    rotation: Floats = np.eye(flow.dim)
-    shift: Floats = np.zeros(flow.dim)
     names = sorted(frame.landmarks)
     points = _points(landmarks or {}, names, flow)
-    if names:
-        _require_inside(points, names, flow)
-        rotation, shift = rigid_pose(points, length * _points(frame.landmarks, names, flow))
-    if names or length != 1 or speed != 1:
+    rotation, shift, unit = _placed(flow, frame, points, length)
+    if frame.own_length:
+        scales["condition.own_length"], length = unit / length, unit
+    if shift.any() or (rotation != np.eye(flow.dim)).any() or length != 1 or speed != 1:
         flow = flow.transformed(rotation, shift, length, speed)
     if "p" in flow.fields:
         flow = _about_mean_pressure(flow)
@@ -144,6 +159,8 @@ def prepare(
     if frame.kind is None:
         kind, others = (flow.dim, flow.turbulence), (*fields, *transport, *derived)
         frame = replace(frame, fields=fields, kind=kind, terms=equation(flow), others=others)
+        if (frame.pose or frame.own_length) and not names:
+            frame = replace(frame, sketch=_sketch(flow))
     elif lacking := [name for name in frame.others if name not in flow.fields]:
         raise InputError(
             f"{flow.source}: it gives no diffusivity for {listed(lacking)}, as the reference does. "
@@ -190,6 +207,33 @@ def _require_like(flow: Flow, frame: Frame) -> None:
             f"{flow.source}: it has no field {listed(missing)}, which the study averages. Have "
             "the solver write it, or train without it by listing the others in `features.fields`."
         )
+
+
+def _placed(
+    flow: Flow, frame: Frame, points: Floats, length: float
+) -> tuple[Floats, Floats, float]:
+    """The rotation and the shift that take a flow into the frame, and its own unit of length."""
+    if names := sorted(frame.landmarks):
+        _require_inside(points, names, flow)
+        targets = _points(frame.landmarks, names, flow)
+        length = 1 / similar_pose(points, targets).scale if frame.own_length else length
+        return *rigid_pose(points, length * targets), length
+    if frame.sketch:
+        pose = pose_onto(flow, frame.sketch, None if frame.own_length else 1 / length)
+        length = 1 / pose.scale if frame.own_length else length
+        changes = np.append(pose.rotation - np.eye(flow.dim), pose.shift / frame.sketch.length)
+        if frame.pose and abs(changes).max() > _ROUNDING:
+            return pose.rotation, pose.shift * length, length
+    return np.eye(flow.dim), np.zeros(flow.dim), length
+
+
+def _sketch(reference: Flow) -> Sketch:
+    if sketch := Sketch.of_reference(reference):
+        return sketch
+    raise InputError(
+        f"{reference.source}: it has no inlet, far field or chord to take a pose or a length from. "
+        "Give landmarks, or set `features.pose` and `features.own_length` to false."
+    )
 
 
 def _about_mean_pressure(flow: Flow) -> Flow:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -104,14 +105,11 @@ def _steps(
         kept[i[active[j]]] = kept[j[active[i]]] = True
         both, renamed = kept[i] & kept[j], kept.cumsum() - 1
         i, j, distances = pairs = renamed[i[both]], renamed[j[both]], distances[both]
-        displacement = rbf.fit(
-            controls[kept],
-            misses[kept],
-            radius,
-            pairs,
-            smoothing=_SMOOTHING,
-            polynomial=polynomial,
-        )
+        fit = partial(rbf.fit, controls[kept], misses[kept], radius, pairs, smoothing=_SMOOTHING)
+        displacement = fit(polynomial=polynomial)
+        # A few controls near one plane leave the polynomial free to turn the mesh inside out.
+        if polynomial and np.linalg.norm(displacement.beta[1:], 2) > 1:
+            displacement = fit(polynomial=False)
         moves = misses[kept] - _SMOOTHING * displacement.alpha
         changes = moves[i] - moves[j]
         between = np.sqrt(np.einsum("ij,ij->i", changes, changes)) / (distances + 1e-9 * radius)

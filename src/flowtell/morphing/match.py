@@ -9,8 +9,14 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.flow.mesh import Mesh
 from flowtell.morphing.deformation import Goal
+from flowtell.morphing.landmarks.parts import Parts
 from flowtell.morphing.pose import Pose
 from flowtell.morphing.surface import ClosestPoints, Surface
+
+# What tells corresponding places: given points, of which there may be none, or a flow's parts.
+Marks = Floats | Parts
+# Two far fields are one domain if their areas, or in 2D those within them, agree to this ratio.
+SAME_AREA = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +25,7 @@ class Match:
 
     Attributes:
         pose: The similarity that takes the case into the reference's frame.
+        rotation: What turns its vectors: that of its walls, even if the pose is its far field's.
         markers: Places on the case's boundary, between its mesh's points.
         goals: Where they are to go. The last goal is the reference's boundary.
         wall_points: The points of the case's boundary that correspond to those asked for; weights
@@ -28,6 +35,7 @@ class Match:
     """
 
     pose: Pose
+    rotation: Floats
     markers: ClosestPoints
     goals: list[Goal]
     wall_points: ClosestPoints
@@ -45,19 +53,14 @@ class Matcher(Protocol):
     wall: Surface
     size: float
 
-    def match(self, mesh: Mesh, landmarks: Floats, wall_points: ClosestPoints, name: str) -> Match:
+    def match(self, mesh: Mesh, marks: Marks, wall_points: ClosestPoints, name: str) -> Match:
         """Match a case, and find its places that correspond to the `wall_points` on `wall`."""
 
 
-def checked_landmarks(landmarks: Floats | None, mesh: Mesh, name: str) -> Floats:
-    """The landmarks as an array, if they can fix a pose and belong to this mesh; empty for none."""
-    if landmarks is None:
-        if mesh.dim == 3:
-            raise InputError(
-                f"{name} is 3D and has no landmarks. Give at least three, on the walls "
-                "of the case and of the reference."
-            )
-        return np.empty((0, 2))
+def checked_marks(landmarks: Marks | None, mesh: Mesh, name: str) -> Marks:
+    """Landmarks as an array, if they can fix a pose and belong to this mesh; empty for none."""
+    if landmarks is None or isinstance(landmarks, Parts):
+        return landmarks or np.empty((0, mesh.dim))
     try:
         points = np.array(landmarks, dtype=np.float64)
     except (TypeError, ValueError):

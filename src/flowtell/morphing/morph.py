@@ -1,26 +1,37 @@
 """The morphing operator of section 4.2: a flow, deformed and projected onto a reference mesh."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
+from flowtell.flow.boundaries import face_corners
 from flowtell.flow.fields import turned
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.terms import term_values, with_terms
 from flowtell.morphing.curves.match import CurveMatcher
 from flowtell.morphing.deformation import deform, plan_levels
+from flowtell.morphing.landmarks.parts import Parts, reference_parts
 from flowtell.morphing.locating import visiting_order
-from flowtell.morphing.match import Matcher, checked_landmarks
+from flowtell.morphing.match import Marks, Match, Matcher, checked_marks
 from flowtell.morphing.projection import Projection
 from flowtell.morphing.settings import MorphSettings
+from flowtell.morphing.sharing import MeshPrint
 from flowtell.morphing.wall_layer import WallLayer
 
 # Past so many cells, memory is worth more than the time to compute a mesh's faces again.
 _LARGE = 1_000_000
 _BLOCK = 4096
+# So many of the finest levels are left out to save any cell, and the rest only to avoid a refusal.
+_SPARE_LEVELS = 2
+
+# A case's parts may be given as a function, since a case on the reference's mesh needs none.
+CaseMarks = Marks | Callable[[], Parts] | None
 
 
 def morph(
@@ -34,18 +45,23 @@ def morph(
     Args:
         flow: The flow to move.
         reference: A flow or mesh of the shape to move it to.
-        landmarks: Corresponding points on the flow's walls and on the reference's. They are
-            needed in 3D, and in 2D for anything but one body in a far field.
+        landmarks: Corresponding points on the flow's walls and on the reference's. Without
+            them, the two flows' inlets, outlets and bodies serve.
     """
     if landmarks is not None and len(landmarks) != 2:
         raise InputError(
             f"The landmarks of {flow.source} must be a pair: (points on the flow, the "
             "corresponding points on the reference)."
         )
+    ours: CaseMarks
+    theirs: Marks | None
     ours, theirs = (None, None) if landmarks is None else landmarks
     mesh = reference.mesh if isinstance(reference, Flow) else reference
     name = f"the reference, {reference.source}," if isinstance(reference, Flow) else "the reference"
     _check_dimension(flow.mesh, mesh.dim, flow.source)
+    if landmarks is None and isinstance(reference, Flow):
+        theirs = reference_parts(reference)
+        ours = theirs and partial(Parts.of, flow)
     mapped = MorphTarget(mesh, theirs, name=name).map(flow.mesh, ours, name=flow.source)
     flow = with_terms(flow.loaded())
     fields, terms = project_flow(mapped, flow)
@@ -64,12 +80,15 @@ class Morph:
         quality: `inverted_cells`, a count; `outside_share`, of the wanted cells; `boundary_error`
             and `mean_boundary_error`, in units of the reference's size; `min_volume_ratio` and
             `max_volume_ratio`, of a cell after and before.
+        feet: Gives, for each wanted cell near a wall, the weights of the mesh's points at the
+            corresponding place on its own wall.
     """
 
-    project: Projection
+    project: Callable[[Floats], Floats]
     rotation: Floats
     points: Floats
     quality: dict[str, float]
+    feet: Callable[[], sparse.csr_array]
 
 
 def project_flow(
@@ -105,7 +124,7 @@ class MorphTarget:
     def __init__(
         self,
         reference_mesh: Mesh,
-        landmarks: Floats | None = None,
+        landmarks: Marks | None = None,
         cells: Ints | None = None,
         settings: MorphSettings | None = None,
         name: str = "the reference",
@@ -113,40 +132,59 @@ class MorphTarget:
         """Only the given `cells` of the reference get values, in that order; all, by default."""
         mesh, self._settings = reference_mesh, settings or MorphSettings()
         _check_dimension(mesh, mesh.dim, name)
-        self._dim, landmarks = mesh.dim, checked_landmarks(landmarks, mesh, name)
-        self._n_landmarks = len(landmarks)
-        self._matcher: Matcher
-        if mesh.dim == 2:
-            self._matcher = CurveMatcher(mesh, landmarks, self._settings, name)
-        else:
-            from flowtell.morphing.surfaces.match import SurfaceMatcher  # pyFM is slow to import
-
-            self._matcher = SurfaceMatcher(mesh, landmarks, self._settings)
+        self._dim, marks = mesh.dim, checked_marks(landmarks, mesh, name)
+        self._by_parts, self._print = isinstance(marks, Parts), MeshPrint(mesh, _given(marks, mesh))
+        self._n_landmarks = len(_given(marks, mesh))
+        self._cells = np.arange(mesh.n_cells) if cells is None else cells
         self.centers = mesh.centers if cells is None else mesh.centers[cells]
+        try:
+            self._matcher, self._refusal = matcher_for(mesh, marks, self._settings, name), ""
+        except InputError as error:
+            # Cases on this very mesh can still do without.
+            self._refusal = str(error)
+            return
         self._order = visiting_order(mesh, cells)
         self._layer = WallLayer(mesh, self._matcher.wall, self._matcher.size, self.centers)
 
-    def map(self, mesh: Mesh, landmarks: Floats | None = None, name: str = "the case") -> Morph:
+    def map(self, mesh: Mesh, landmarks: CaseMarks = None, name: str = "the case") -> Morph:
         """Deform a mesh onto the reference. `name` stands for it in any refusal."""
         _check_dimension(mesh, self._dim, name)
-        landmarks = checked_landmarks(landmarks, mesh, name)
-        if len(landmarks) != self._n_landmarks:
+        given = _given(None if callable(landmarks) else checked_marks(landmarks, mesh, name), mesh)
+        if len(given) != self._n_landmarks:
             raise InputError(
-                f"{name} has {len(landmarks)} landmarks and the reference has {self._n_landmarks}. "
+                f"{name} has {len(given)} landmarks and the reference has {self._n_landmarks}. "
                 "Give the same ones on both, in the same order."
             )
-        match = self._matcher.match(mesh, landmarks, self._layer.wall_points, name)
+        if pose := self._print.pose_of(mesh, given):
+            take, feet = (
+                partial(np.take, indices=self._cells, axis=0),
+                partial(_own_feet, mesh, self._cells),
+            )
+            return Morph(
+                take, pose.rotation, pose(mesh.points), _quality(np.ones(1), 0, np.zeros(1)), feet
+            )
+        if self._refusal:
+            raise InputError(self._refusal)
+        parts = landmarks() if callable(landmarks) else landmarks
+        if isinstance(parts, Parts) != self._by_parts:
+            raise InputError(f"Give the `Parts` of both {name} and the reference, or of neither.")
+        marks = parts if isinstance(parts, Parts) else given
+        return self._deformed(
+            mesh, self._matcher.match(mesh, marks, self._layer.wall_points, name), name
+        )
+
+    def _deformed(self, mesh: Mesh, match: Match, name: str) -> Morph:
         if mesh.n_cells > _LARGE:
             _ = mesh.boundary_heights
             mesh.release_face_geometry()
         posed = match.pose(mesh.points)
         levels = plan_levels(match.markers.of(posed), match.goals)
         # A level finer than the cells can fold them, and is then better left out.
-        for count in range(len(levels), max(len(levels) - 3, -1), -1):
-            points = deform(posed, levels[:count])
+        for dropped in range(max(len(levels), 1)):
+            points = deform(posed, levels[: len(levels) - dropped])
             deformed = mesh.moved(points)
             ratios = deformed.volumes / (mesh.volumes * match.pose.scale**mesh.dim)
-            if not (ratios <= 0).any():
+            if (ratios <= 0).mean() <= self._settings.max_inverted * (dropped >= _SPARE_LEVELS):
                 break
         del posed
 
@@ -157,17 +195,11 @@ class MorphTarget:
         goal = match.goals[-1]
         misses = np.linalg.norm(match.markers.of(points) - goal.targets, axis=1)
         misses *= self._settings.tolerance / goal.tolerances
-        quality = {
-            "inverted_cells": (ratios <= 0).sum(),
-            "outside_share": (~projection.inside).sum() / max(len(queries), 1),
-            "boundary_error": misses.max(),
-            "mean_boundary_error": misses.mean(),
-            "min_volume_ratio": ratios.min(),
-            "max_volume_ratio": ratios.max(),
-        }
-        quality = {key: float(value) for key, value in quality.items()}
+        quality = _quality(ratios, (~projection.inside).sum() / max(len(queries), 1), misses)
         self._check(quality, mesh.n_cells, name)
-        return Morph(projection, match.pose.rotation, points, quality)
+        return Morph(
+            projection, match.rotation, points, quality, partial(self._layer.feet, mesh, match)
+        )
 
     def _check(self, quality: dict[str, float], n_cells: int, name: str) -> None:
         if quality["inverted_cells"] > self._settings.max_inverted * n_cells:
@@ -187,6 +219,37 @@ class MorphTarget:
                 "it is morphed. Choose a reference whose domain is no larger and whose shape is "
                 "similar, and check any landmarks."
             )
+
+
+def matcher_for(mesh: Mesh, marks: Marks, settings: MorphSettings, name: str) -> Matcher:
+    if mesh.dim == 2:
+        return CurveMatcher(mesh, marks, settings, name)
+    from flowtell.morphing.surfaces.match import SurfaceMatcher  # pyFM is slow to import
+
+    return SurfaceMatcher(mesh, marks, settings, name)
+
+
+def _given(marks: Marks | None, mesh: Mesh) -> Floats:
+    return marks if isinstance(marks, np.ndarray) else np.empty((0, mesh.dim))
+
+
+def _own_feet(mesh: Mesh, cells: Ints) -> sparse.csr_array:
+    points, faces = face_corners(mesh, mesh.boundary)
+    where, shape = (mesh.owner[mesh.boundary[faces]], points), (mesh.n_cells, len(mesh.points))
+    feet = sparse.csr_array((np.ones(len(points)), where), shape)[cells]
+    feet.data /= feet.sum(axis=1).repeat(np.diff(feet.indptr))
+    return feet
+
+
+def _quality(ratios: Floats, outside: float, misses: Floats) -> dict[str, float]:
+    return {
+        "inverted_cells": float((ratios <= 0).sum()),
+        "outside_share": float(outside),
+        "boundary_error": float(misses.max()),
+        "mean_boundary_error": float(misses.mean()),
+        "min_volume_ratio": float(ratios.min()),
+        "max_volume_ratio": float(ratios.max()),
+    }
 
 
 def _check_dimension(mesh: Mesh, dim: int, name: str) -> None:

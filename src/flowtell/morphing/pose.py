@@ -18,16 +18,18 @@ class Pose(NamedTuple):
         return points @ (self.scale * self.rotation.T) + self.shift
 
 
-def rigid_pose(points: Floats, target_points: Floats) -> tuple[Floats, Floats]:
-    """The (rotation, shift) that bring `points @ rotation.T + shift` nearest to the targets.
+def best_rotation(fit: Floats) -> Floats:
+    """Kabsch's solution, given `targets.T @ vectors`. It never reflects, so left stays left."""
+    left, _, right = np.linalg.svd(fit)
+    left[:, -1] *= np.sign(np.linalg.det(left @ right))
+    return left @ right
 
-    This is Kabsch's solution. It never reflects, so left stays left.
-    """
+
+def rigid_pose(points: Floats, target_points: Floats) -> tuple[Floats, Floats]:
+    """The (rotation, shift) that bring `points @ rotation.T + shift` nearest to the targets."""
     points, target_points = np.asarray(points, float), np.asarray(target_points, float)
     center, target_center = points.mean(axis=0), target_points.mean(axis=0)
-    left, _, right = np.linalg.svd((target_points - target_center).T @ (points - center))
-    left[:, -1] *= np.sign(np.linalg.det(left @ right))
-    rotation = left @ right
+    rotation = best_rotation((target_points - target_center).T @ (points - center))
     return rotation, target_center - rotation @ center
 
 

@@ -16,6 +16,8 @@ class MorphSettings(Options):
         max_boundary_error: The mean distance by which a deformed boundary may miss its goal.
         surface_vertices: About how many vertices a 3D boundary keeps for its functional map.
         eigenfunctions: The size to which ZoomOut grows that map.
+        far_field_stays: Whether the domain round a 3D body stays on the reference's. If not, it
+            follows the body's pose and scale.
     """
 
     support: float = Field(default=2.0, ge=0.1, le=100.0)
@@ -25,3 +27,4 @@ class MorphSettings(Options):
     max_boundary_error: float = Field(default=0.01, gt=0.0, le=1.0)
     surface_vertices: int = Field(default=3000, ge=200, le=20_000)
     eigenfunctions: int = Field(default=50, ge=10, le=200)
+    far_field_stays: bool = True

@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.base.threads import thread_count
 from flowtell.flow.topology import group_by
 
 
@@ -65,6 +66,17 @@ class Surface:
         graph = (graph + graph.T).tocoo()
         graph.data = np.linalg.norm(self.points[graph.row] - self.points[graph.col], axis=1)
         return graph.tocsr()
+
+    def feet(self, queries: Floats, reach: float) -> tuple[Ints, ClosestPoints]:
+        """The queries that may lie within reach of the surface, and their nearest places on it."""
+        tree = KDTree(self.points, leafsize=32, compact_nodes=False, balanced_tree=False)
+        # Several, since across a thin trailing edge the nearest may be on the other side.
+        nearby = tree.query(
+            queries, 4, distance_upper_bound=reach + self.edges.max(), workers=thread_count()
+        )[1]
+        near = np.flatnonzero(nearby[:, 0] < tree.n)
+        nearby = np.where(nearby < tree.n, nearby, nearby[:, :1])[near]
+        return near, self.closest_points(queries[near], nearby)
 
     def closest_points(self, queries: Floats, nearby: Ints) -> ClosestPoints:
         """The place nearest to each query, among the simplices round its `nearby` (n, k) points."""

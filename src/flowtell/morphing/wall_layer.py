@@ -5,7 +5,7 @@ tolerance. Either gap can be hundreds of times a first cell's height.
 """
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy import sparse
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.boundaries import face_corners
@@ -31,14 +31,10 @@ class WallLayer:
     def __init__(self, mesh: Mesh, wall: Surface, size: float, points: Floats) -> None:
         area = np.linalg.norm(mesh.face_areas[mesh.boundary], axis=1).sum()
         depth = min(_OF_SIZE * size, _OF_DIAMETER * 4 * mesh.volumes.sum() / area)
-        tree = KDTree(wall.points, leafsize=32, compact_nodes=False, balanced_tree=False)
-        reach, parts = depth + wall.edges.max(), []
+        parts = []
         for block in np.array_split(np.arange(len(points)), len(points) // _BLOCK + 1):
-            # Several, since across a thin trailing edge the nearest may be on the other side.
-            nearby = tree.query(points[block], k=4, distance_upper_bound=reach)[1]
-            near = nearby[:, 0] < tree.n
-            block, nearby = block[near], np.where(nearby < tree.n, nearby, nearby[:, :1])[near]
-            wall_points = wall.closest_points(points[block], nearby)
+            near, wall_points = wall.feet(points[block], depth)
+            block = block[near]
             offsets = points[block] - wall_points.of(wall.points)
             fades = wendland(np.linalg.norm(offsets, axis=1) / depth)
             parts.append([part[fades > 0] for part in (block, fades, offsets, *wall_points)])
@@ -57,6 +53,12 @@ class WallLayer:
         queries = self._points.copy()
         queries[self._near] = points
         return queries
+
+    def feet(self, mesh: Mesh, match: Match) -> sparse.csr_array:
+        """(n_points, n_mesh_points): each point's foot on the case's wall, if it has one."""
+        corners, weights = match.wall_points
+        where = self._near.repeat(mesh.dim), corners.ravel()
+        return sparse.csr_array((weights.ravel(), where), (len(self._points), len(mesh.points)))
 
     def fallbacks(self, mesh: Mesh, match: Match) -> tuple[Ints, Ints]:
         """The points in a passage that the case lacks, and the nearest cell on their side."""

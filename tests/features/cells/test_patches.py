@@ -8,7 +8,7 @@ from tests.projects import airfoil
 
 def test_patches_hug_one_side_of_an_airfoil_and_follow_its_wake():
     flow = flowtell.read(airfoil())
-    regions = patch_regions(flow)
+    regions = patch_regions(flow)["patches"]
     labels = regions.labels
     for i, name in enumerate(regions.names):
         x, y = flow.centers[labels == i].T
@@ -24,11 +24,13 @@ def test_patches_hug_one_side_of_an_airfoil_and_follow_its_wake():
 def test_patches_do_not_depend_on_the_unit_of_length():
     flow = flowtell.read(airfoil())
     millimetres = flow.transformed(np.eye(2), np.array([3.0, -2.0]), length=1e-3)
-    assert (patch_regions(millimetres).labels == patch_regions(flow).labels).mean() > 0.999
+    assert (
+        patch_regions(millimetres)["patches"].labels == patch_regions(flow)["patches"].labels
+    ).mean() > 0.999
 
 
 def test_patches_share_out_the_whole_of_a_passage():
     flow = meshes.smooth_flow(meshes.hexahedra(16))
-    regions = patch_regions(flow)
+    regions = patch_regions(flow)["patches"]
     assert len(regions.names) > 80
     assert regions.weights.sum() > 0.99 * flow.volumes.sum()

@@ -5,37 +5,59 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
 from flowtell.base.arrays import Ints
 from flowtell.features.cells.walls import Walls
 from flowtell.features.regions import Regions
+from flowtell.flow.boundaries import WallFaces, sizes_and_normals
 from flowtell.flow.flow import Flow
+from flowtell.morphing.landmarks.bodies import find_bodies
 
 # In sizes of the body: the inner boundary layer, the outer one, and the flow just beyond it.
 _BANDS = (0.0, 0.004, 0.016, 0.064)
 _WAKE_STATIONS = (0.0, 0.1, 0.3, 1.0)
 _WAKE_RADIUS = 0.15
-_BODY_PIECES = 24
+_BODY_PIECES, _EACH_BODY = 24, 8
 _PASSAGE_PIECES = 96
 _FEWEST_CELLS = 2
 
 
-def patch_regions(reference: Flow) -> Regions:
-    """Bands and wake boxes round a body, or a passage's volume shared out among its walls."""
-    walls = Walls(reference.mesh, reference.walls)
-    if walls.immersed:
-        pieces = _BODY_PIECES * (reference.dim - 1)
+def patch_regions(reference: Flow) -> dict[str, Regions]:
+    """The `patches`: bands and wake boxes round bodies, or a passage shared out among its walls.
+
+    `wall_patches` are the pieces of wall under them, each face standing as the cell beside it.
+    """
+    bodies = find_bodies(reference)
+    faces = WallFaces(np.sort(np.concatenate(bodies)), immersed=True) if bodies else reference.walls
+    walls = Walls(reference.mesh, faces)
+    if bodies:
+        pieces = int(np.clip(_EACH_BODY * len(bodies), _BODY_PIECES, _PASSAGE_PIECES))
+        pieces *= reference.dim - 1
         members = [*walls.bands(walls.size * np.array(_BANDS), pieces), *_wake(reference, walls)]
     else:
         pieces = _PASSAGE_PIECES * (reference.dim - 1)
         members = list(walls.bands(np.array([0, walls.size]), pieces))
     patches = {f"patch{name}": cells for name, cells in members if len(cells) >= _FEWEST_CELLS}
-    return Regions.from_cells(patches, reference.volumes)
+    return {
+        "patches": Regions.from_cells(patches, reference.volumes),
+        "wall_patches": _on_walls(reference, walls, walls.pieces(pieces)),
+    }
 
 
 def wall_piece(region: str) -> str:
     """The name that the bands over one piece of wall share; any other region's own name."""
     return re.sub(r"^(patch\d+)_\d+$", r"\1", region)
+
+
+def _on_walls(flow: Flow, walls: Walls, piece: Ints) -> Regions:
+    """The pieces, weighted by area, less any opening that a file has left unnamed."""
+    others = [part.faces for part in flow.boundaries.values() if part.kind != "wall"]
+    solid = ~np.isin(walls.faces, np.concatenate([walls.faces[:0], *others]))
+    faces, (used, row) = walls.faces[solid], np.unique(piece[solid], return_inverse=True)
+    sizes, shape = sizes_and_normals(flow.mesh, faces)[0], (len(used), flow.mesh.n_cells)
+    weights = sparse.csr_array((sizes, (row, flow.mesh.owner[faces])), shape)
+    return Regions.from_matrix([f"patch{i + 1:02d}" for i in used], weights)
 
 
 def _wake(flow: Flow, walls: Walls) -> Iterator[tuple[str, Ints]]:

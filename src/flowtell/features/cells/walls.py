@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.base.threads import thread_count
 from flowtell.flow.boundaries import WallFaces, find_walls
 from flowtell.flow.mesh import Mesh
 
@@ -32,11 +33,18 @@ class Walls:
         self.faces, self.immersed = walls or find_walls(mesh)
         self.centers = mesh.face_centers[self.faces]
         self.size = float(np.ptp(self.centers, axis=0).max())
+        self._cut: dict[int, Ints] = {}
+
+    def pieces(self, count: int) -> Ints:
+        """Each wall face's piece."""
+        if count not in self._cut:
+            self._cut[count] = self._pieces(count)
+        return self._cut[count]
 
     def bands(self, distances: Floats, pieces: int) -> Iterator[tuple[str, Ints]]:
         """The cells between each two distances from each piece of wall, as `<piece>_<band>`."""
         cells, face, distance = self._nearest(distances[-1])
-        piece = self._pieces(pieces)[face]
+        piece = self.pieces(pieces)[face]
         for i in range(pieces):
             own, depth = cells[piece == i], distance[piece == i]
             for j, (low, high) in enumerate(pairwise(distances), 1):
@@ -48,7 +56,7 @@ class Walls:
         sizes = np.linalg.norm(areas, axis=1)
         radii = sizes ** (1 / (self.mesh.dim - 1)) / 2
         gap, face = KDTree(self.centers).query(
-            self.mesh.centers, distance_upper_bound=reach + radii.max()
+            self.mesh.centers, distance_upper_bound=reach + radii.max(), workers=thread_count()
         )
         cells = np.flatnonzero(np.isfinite(gap))
         gap, face = gap[cells], face[cells]
@@ -59,7 +67,7 @@ class Walls:
         return cells, face, np.hypot(height, np.maximum(beyond, 0))
 
     def _pieces(self, count: int) -> Ints:
-        """Each wall face's piece: k-means on place and normal, from farthest-point seeds."""
+        """By k-means on place and normal, from farthest-point seeds."""
         areas = self.mesh.face_areas[self.faces]
         sizes = np.linalg.norm(areas, axis=1)
         places = (self.centers - np.average(self.centers, axis=0, weights=sizes)) / self.size

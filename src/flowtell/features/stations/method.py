@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.features.averages import Averages
+from flowtell.features.cells.means import plain_means
 from flowtell.features.method import Measurement, RegionMethod
 from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
@@ -81,9 +82,9 @@ class Stations(RegionMethod):
         faces, wall = self._matched(layout)
         on_walls = layout.on_walls(faces)
         if "stations" in sets:
-            found["stations"] = _means(self._stations(layout), layout.in_cells)
+            found["stations"] = plain_means(self._stations(layout), layout.in_cells)
         if "walls" in sets:
-            found["walls"] = _means(self._wall_stations(layout, faces, wall), on_walls)
+            found["walls"] = plain_means(self._wall_stations(layout, faces, wall), on_walls)
         if "totals" in sets:
             found["totals"] = self._tabulated(layout.totals(faces, wall, on_walls))
         return Measurement(found)
@@ -145,9 +146,3 @@ def _along(tracks: Mapping[str, tuple[Floats, Floats, int]]) -> Regions:
         blocks.append(sparse.csr_array((parts, where), (count, len(weights))))
         names += [f"{name}_at{i:02d}" for i in range(count)]
     return Regions.from_matrix(names, sparse.vstack(blocks or [sparse.csr_array((0, 0))], "csr"))
-
-
-def _means(regions: Regions, values: Mapping[str, Floats]) -> Averages:
-    sums = regions.weights @ np.column_stack([*values.values()])
-    totals = regions.weights.sum(axis=1)[:, None]
-    return Averages.of(regions.names, tuple(values), sums / np.where(totals > 0, totals, np.nan))

@@ -1,15 +1,19 @@
 """The correspondence in 2D: closed curves, by relative arc length between marks (section 5.4)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError
 from flowtell.flow.mesh import Mesh
-from flowtell.morphing.curves.outline import Loop, arcs_at, find_body, find_loops, stations_at
+from flowtell.morphing.curves import marks as marking
+from flowtell.morphing.curves.marks import Curve, Pair
+from flowtell.morphing.curves.outline import Loop, find_body, find_loops, stations_at
 from flowtell.morphing.deformation import Goal
-from flowtell.morphing.match import Match
+from flowtell.morphing.landmarks.parts import Parts
+from flowtell.morphing.landmarks.points import Counterparts, paired_bodies
+from flowtell.morphing.match import SAME_AREA, Marks, Match
 from flowtell.morphing.pose import Pose, similar_pose
 from flowtell.morphing.settings import MorphSettings
 from flowtell.morphing.surface import ClosestPoints, Surface, unit
@@ -17,26 +21,17 @@ from flowtell.morphing.surface import ClosestPoints, Surface, unit
 _WALL_MARKERS, _FAR_MARKERS = 768, 256
 # The least spacing of control points, over the size.
 _FINEST = 0.006
-_CORNER = np.radians(30)
-_SAME_AREA = 1.2
 # A far field's tolerance, over the setting times its distance from the body.
 _FAR_LEEWAY = 8.0
 _FAR_STRIDE, _MAX_FAR_STAGES = 0.15, 30
 
 
-class Curve(NamedTuple):
-    """A loop, and the arcs on it that have their likes on another, in order round it."""
+class Pairing(NamedTuple):
+    """A case's walls, each with the reference's; its far field; and its pose, if that is known."""
 
-    loop: Loop
-    marks: Floats
-
-    def places(self, stations: Floats) -> ClosestPoints:
-        return self.loop.places(arcs_at(self.loop, self.marks, stations))
-
-    def evenly(self, count: int) -> Floats:
-        """The stations of evenly spaced points."""
-        arcs = self.marks[0] + np.linspace(0, self.loop.length, count, endpoint=False)
-        return stations_at(self.loop, self.marks, arcs)
+    walls: list[Pair]
+    far_field: Loop | None
+    pose: Pose | None
 
 
 class Outline(NamedTuple):
@@ -53,27 +48,18 @@ class Outline(NamedTuple):
     chord_line: Floats | None
 
 
-class CurveMatcher:
-    """Matches 2D cases with a reference: by a body's two edges, or else by landmarks."""
+class _ByLandmarks:
+    """Pairs curves by the landmarks on them or, where there are none, by one body's two edges."""
 
-    def __init__(self, mesh: Mesh, landmarks: Floats, settings: MorphSettings, name: str) -> None:
-        self._points, self._settings = mesh.points, settings
+    def __init__(self, mesh: Mesh, landmarks: Floats, name: str) -> None:
         self._outline = outline = _outline(mesh, landmarks, name)
-        self._loops = [curve.loop for curve in outline.walls.values()]
-        walls = np.vstack([loop.points for loop in self._loops])
-        ends = walls if outline.chord_line is None else outline.chord_line
+        self.walls = [curve.loop for curve in outline.walls.values()]
+        self.far_field = outline.far_field
+        points = np.vstack([loop.points for loop in self.walls])
+        ends = points if outline.chord_line is None else outline.chord_line
         self.size = float(np.linalg.norm(np.ptp(ends, axis=0)))
-        if outline.far_field:
-            self._loops.append(outline.far_field)
-        # The wall's points are the loops' in a row, each loop ending on a copy of its first.
-        self._starts = np.cumsum([0] + [len(loop.points) for loop in self._loops])
-        first = np.delete(np.arange(self._starts[-1]), self._starts[1:] - 1)
-        points = np.vstack([loop.points for loop in self._loops])
-        self.wall = Surface(points, np.column_stack([first, first + 1]))
-        self._arcs = np.concatenate([loop.arcs for loop in self._loops])[:, None]
 
-    def match(self, mesh: Mesh, landmarks: Floats, wall_points: ClosestPoints, name: str) -> Match:
-        """Match a case, and find its points that correspond to `wall_points` on `wall`."""
+    def __call__(self, mesh: Mesh, landmarks: Any, name: str) -> Pairing:
         ours, theirs = _outline(mesh, landmarks, name), self._outline
         if ours.walls.keys() != theirs.walls.keys() or (ours.far_field is None) != (
             theirs.far_field is None
@@ -83,14 +69,72 @@ class CurveMatcher:
                 "round them, as the reference's. List them in the same order on both."
             )
         pairs = [(ours.walls[key], curve) for key, curve in theirs.walls.items()]
-        markers, targets, normals = self._markers(pairs, _WALL_MARKERS)
         if ours.chord_line is None or theirs.chord_line is None:
-            pose = similar_pose(markers.of(mesh.points), targets)
-        else:
-            pose = similar_pose(ours.chord_line, theirs.chord_line)
+            return Pairing(pairs, ours.far_field, None)
+        return Pairing(pairs, ours.far_field, similar_pose(ours.chord_line, theirs.chord_line))
+
+
+class _ByParts:
+    """Pairs a duct by the ends of its openings and by its corners, and bodies by their places."""
+
+    def __init__(self, mesh: Mesh, parts: Parts, name: str) -> None:
+        outer, *self._holes = find_loops(mesh, name)
+        self._counterparts, self._stream = Counterparts(mesh, parts), parts.stream
+        self._ends = marking.ends_of(outer, [part.faces for part in parts.openings])
+        is_far = bool(self._holes) and not np.isfinite(self._ends).any()
+        self.walls, self.far_field = [outer] * (not is_far) + self._holes, outer if is_far else None
+        points = np.vstack([loop.points for loop in self.walls])
+        self.size = 2 * float(np.linalg.norm(points - points.mean(axis=0), axis=1).max())
+
+    def __call__(self, mesh: Mesh, parts: Any, name: str) -> Pairing:
+        outer, *holes = find_loops(mesh, name)
+        pose, openings = self._counterparts.openings(mesh, parts, name)
+        order = paired_bodies(pose(_middles(holes)), _middles(self._holes), name)
+        pairs = [
+            marking.as_bodies(holes[i], theirs, pose, self._stream)
+            for i, theirs in zip(order, self._holes, strict=True)
+        ]
+        if self.far_field:
+            return Pairing(pairs, outer, None)
+        theirs = self.walls[0]
+        if not np.isfinite(self._ends).any():
+            return Pairing([marking.by_shape(outer, theirs, pose)], None, pose)
+        duct = marking.by_ends(outer, theirs, marking.ends_of(outer, openings), self._ends)
+        if not duct[0].is_in_order:
+            raise InputError(
+                f"The inlets and outlets of {name} come in another order round it than the "
+                "reference's. Check their names, or give landmarks."
+            )
+        duct = marking.with_corners(duct, pose, 2 * theirs.area / theirs.length)
+        return Pairing([duct, *pairs], None, pose)
+
+
+class CurveMatcher:
+    """Matches 2D cases with a reference."""
+
+    def __init__(self, mesh: Mesh, marks: Marks, settings: MorphSettings, name: str) -> None:
+        self._points, self._settings = mesh.points, settings
+        self._pairing = pairing = (
+            _ByParts(mesh, marks, name)
+            if isinstance(marks, Parts)
+            else _ByLandmarks(mesh, marks, name)
+        )
+        self.size, loops = pairing.size, [*pairing.walls, *filter(None, [pairing.far_field])]
+        # The wall's points are the loops' in a row, each loop ending on a copy of its first.
+        self._starts = np.cumsum([0] + [len(loop.points) for loop in loops])
+        first = np.delete(np.arange(self._starts[-1]), self._starts[1:] - 1)
+        points = np.vstack([loop.points for loop in loops])
+        self.wall = Surface(points, np.column_stack([first, first + 1]))
+        self._arcs = np.concatenate([loop.arcs for loop in loops])[:, None]
+
+    def match(self, mesh: Mesh, marks: Marks, wall_points: ClosestPoints, name: str) -> Match:
+        """Match a case, and find its points that correspond to `wall_points` on `wall`."""
+        pairs, far_field, pose = self._pairing(mesh, marks, name)
+        markers, targets, normals = self._markers(pairs, _WALL_MARKERS)
+        pose = pose or similar_pose(markers.of(mesh.points), targets)
 
         goals, tolerances = [], np.full(len(targets), self._settings.tolerance * self.size)
-        if far := _far_fields(ours.far_field, theirs.far_field, pose):
+        if far := _far_fields(far_field, self._pairing.far_field, pose):
             far_markers, far_targets, far_normals = self._markers([far], _FAR_MARKERS)
             distances = np.linalg.norm(far_targets - targets.mean(axis=0), axis=1)
             loose = _FAR_LEEWAY * self._settings.tolerance * distances
@@ -99,11 +143,10 @@ class CurveMatcher:
             starts, radius = pose(markers.of(mesh.points)), far[1].loop.length / 2
             goals = self._far_goals(starts, far_targets, normals, radius, distances, loose)
             pairs.append(far)
-        radius, whole = self._settings.support * self.size, theirs.far_field is None
+        radius, whole = self._settings.support * self.size, far_field is None
         goals.append(Goal(targets, normals, radius, _FINEST * self.size, tolerances, whole))
-        return Match(
-            pose, markers, goals, self._corresponding(wall_points, pairs), np.empty(0, int)
-        )
+        like = self._corresponding(wall_points, pairs)
+        return Match(pose, pose.rotation, markers, goals, like, np.empty(0, int))
 
     def _far_goals(
         self,
@@ -128,9 +171,7 @@ class CurveMatcher:
             for share in np.linspace(0, 1, min(int(strides), _MAX_FAR_STAGES) + 2)[1:]
         ]
 
-    def _markers(
-        self, pairs: list[tuple[Curve, Curve]], count: int
-    ) -> tuple[ClosestPoints, Floats, Floats]:
+    def _markers(self, pairs: list[Pair], count: int) -> tuple[ClosestPoints, Floats, Floats]:
         """Markers, targets and normals, at stations that depend on the reference alone."""
         markers, targets, tangents = [], [], []
         for ours, theirs in pairs:
@@ -140,9 +181,7 @@ class CurveMatcher:
             tangents.append(np.roll(targets[-1], -1, axis=0) - np.roll(targets[-1], 1, axis=0))
         return _joined(markers), np.vstack(targets), unit(np.vstack(tangents)[:, ::-1] * [1, -1])
 
-    def _corresponding(
-        self, wall_points: ClosestPoints, pairs: list[tuple[Curve, Curve]]
-    ) -> ClosestPoints:
+    def _corresponding(self, wall_points: ClosestPoints, pairs: list[Pair]) -> ClosestPoints:
         like = ClosestPoints(np.zeros_like(wall_points.corners), np.zeros_like(wall_points.weights))
         arcs, first = wall_points.of(self._arcs)[:, 0], wall_points.corners[:, 0]
         for (ours, theirs), start, stop in zip(pairs, self._starts, self._starts[1:], strict=False):
@@ -155,6 +194,11 @@ class CurveMatcher:
 
 def _joined(parts: list[ClosestPoints]) -> ClosestPoints:
     return ClosestPoints(*map(np.vstack, zip(*parts, strict=True)))
+
+
+def _middles(loops: list[Loop]) -> Floats:
+    middles = [loop.at(np.arange(64) / 64 * loop.length).mean(axis=0) for loop in loops]
+    return np.reshape(middles, (-1, 2))
 
 
 def _outline(mesh: Mesh, landmarks: Floats, name: str) -> Outline:
@@ -180,7 +224,7 @@ def _outline(mesh: Mesh, landmarks: Floats, name: str) -> Outline:
     return Outline(walls, None if 0 in gaps.argmin(axis=1) else loops[0], None)
 
 
-def _far_fields(ours: Loop | None, theirs: Loop | None, pose: Pose) -> tuple[Curve, Curve] | None:
+def _far_fields(ours: Loop | None, theirs: Loop | None, pose: Pose) -> Pair | None:
     """The two far fields, marked at like corners, if they are one domain.
 
     One that has another size or shape is not stretched to fit: that would put the flow at other
@@ -189,18 +233,6 @@ def _far_fields(ours: Loop | None, theirs: Loop | None, pose: Pose) -> tuple[Cur
     if ours is None or theirs is None:
         return None
     ratios = ours.area / theirs.area * np.array([1, pose.scale**2])
-    our_corners, their_corners = (
-        loop.arcs[:-1][abs(loop.turns) > _CORNER] for loop in (ours, theirs)
-    )
-    if abs(np.log(ratios)).min() > np.log(_SAME_AREA) or len(our_corners) != len(their_corners):
-        return None
-    round_ = not len(our_corners)
-    if round_:
-        our_corners, their_corners = (np.arange(64) / 64 * loop.length for loop in (ours, theirs))
-    a, b = pose(ours.at(our_corners)) @ [1, 1j], theirs.at(their_corners) @ [1, 1j]
-    a, b = a - a.mean(), b - b.mean()
-    if round_:
-        start = np.angle(np.vdot(a, b)) / (2 * np.pi) * ours.length
-        return Curve(ours, np.array([start])), Curve(theirs, np.zeros(1))
-    shift = max(range(len(a)), key=lambda shift: np.vdot(np.roll(a, shift), b).real)
-    return Curve(ours, np.roll(our_corners, shift)), Curve(theirs, their_corners)
+    corners = {len(marking.corners_of(loop)) for loop in (ours, theirs)}
+    is_alike = abs(np.log(ratios)).min() <= np.log(SAME_AREA) and len(corners) == 1
+    return marking.by_shape(ours, theirs, pose) if is_alike else None

@@ -1,7 +1,9 @@
 """The closed curves that bound a 2D mesh, and the edges of the body among them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from flowtell.morphing.surface import ClosestPoints
 
 # A wall bends like a trailing edge where its radius is under this share of the chord.
 _EDGE_RADIUS = 0.04
+# Ratios of a body's principal variances.
+_ROUND, _SLENDER = 1.1, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,15 +114,38 @@ def find_body(mesh: Mesh, name: str = "the mesh") -> Body:
             "and trailing edges are found on exactly one. Give landmarks to match other shapes."
         )
     wall = holes[0]
-    trailing = _trailing_arc(wall)
-    trailing_edge = wall.at(np.array(trailing))
-    leading, leading_edge = _farthest(wall, trailing_edge)
-    edge_arcs = np.array([trailing, leading])
-    stations = stations_at(wall, edge_arcs, (wall.arcs[:-1] + wall.arcs[1:]) / 2)
+    arcs, (trailing_edge, leading_edge) = edge_arcs(wall, np.array([1.0, 0.0]))
+    stations = stations_at(wall, arcs, (wall.arcs[:-1] + wall.arcs[1:]) / 2)
     order = np.argsort(stations)
     return Body(
-        wall.faces[order], stations[order], leading_edge, trailing_edge, wall, edge_arcs, far_field
+        wall.faces[order], stations[order], leading_edge, trailing_edge, wall, arcs, far_field
     )
+
+
+def has_chord(mesh: Mesh) -> bool:
+    """Whether the mesh is 2D round one body, whose shape tells its tail from its nose."""
+    with suppress(InputError):
+        holes = find_loops(mesh)[1:] if mesh.dim == 2 else []
+        return len(holes) == 1 and _long_axis(holes[0]).is_to_tail
+    return False
+
+
+def is_slender(wall: Loop) -> bool:
+    return _long_axis(wall).elongation > _SLENDER
+
+
+def edge_arcs(wall: Loop, stream: Floats) -> tuple[Floats, Floats]:
+    """The arcs of a body's trailing and leading edge, and their positions.
+
+    Where its shape cannot say which end is which, the stream's direction does.
+    """
+    axis, elongation, is_to_tail = _long_axis(wall)
+    if not is_to_tail:
+        axis = stream if elongation < _ROUND else axis * np.copysign(1, axis @ stream)
+    trailing = _trailing_arc(wall, axis)
+    trailing_edge = wall.at(np.array(trailing))
+    leading, leading_edge = _farthest(wall, trailing_edge)
+    return np.array([trailing, leading]), np.array([trailing_edge, leading_edge])
 
 
 def stations_at(loop: Loop, marks: Floats, arcs: Floats) -> Floats:
@@ -179,12 +206,12 @@ def _cycles(following: list[int]) -> list[list[int]]:
     return cycles
 
 
-def _trailing_arc(wall: Loop) -> float:
+def _trailing_arc(wall: Loop, downstream: Floats) -> float:
     """Midway between where the tail's sharp turning starts and ends.
 
     That is the tip of a sharp edge, and the middle of a blunt, cut or rounded one.
     """
-    along = (wall.points[:-1] - wall.points[0]) @ _downstream(wall)
+    along = (wall.points[:-1] - wall.points[0]) @ downstream
     chord, tip = np.ptp(along), wall.arcs[along.argmax()]
     lengths = np.diff(wall.arcs)
     excess = wall.turns - (lengths + np.roll(lengths, 1)) / (2 * _EDGE_RADIUS * chord)
@@ -198,21 +225,26 @@ def _trailing_arc(wall: Loop) -> float:
     return float(tip + from_tip[first_and_last].mean())
 
 
-def _downstream(wall: Loop) -> Floats:
-    """The direction of the body's long axis, towards its thinner end; +x where shape cannot say."""
+class _Axis(NamedTuple):
+    direction: Floats
+    elongation: float
+    is_to_tail: bool
+
+
+def _long_axis(wall: Loop) -> _Axis:
+    """Towards the body's thinner end, if it has one; and the ratio of its principal variances."""
     points = wall.at(np.linspace(0, wall.length, 512, endpoint=False))
     points -= points.mean(axis=0)
     spreads, axes = np.linalg.eigh(points.T @ points)
-    if spreads[1] < 1.1 * spreads[0]:
-        return np.array([1.0, 0.0])
-    axis = axes[:, 1] * np.copysign(1, axes[0, 1])
+    axis, elongation = axes[:, 1], spreads[1] / spreads[0]
     along, across = points @ axis, points @ [-axis[1], axis[0]]
     end = 0.15 * np.ptp(along)
     front, rear = (
         abs(np.trapezoid(np.append(across, across[0]), np.append(clipped, clipped[0])))
         for clipped in (np.minimum(along, along.min() + end), np.maximum(along, along.max() - end))
     )
-    return -axis if rear > 1.05 * front else axis
+    is_to_tail = elongation >= _ROUND and max(front, rear) > 1.05 * min(front, rear)
+    return _Axis(-axis if rear > front else axis, elongation, bool(is_to_tail))
 
 
 def _farthest(wall: Loop, origin: Floats) -> tuple[float, Floats]:

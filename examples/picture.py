@@ -1,42 +1,65 @@
-"""Draws the README's picture from two bundled flows: python examples/picture.py OUT.png"""
+"""Draws the README's picture, after `make run`: python examples/picture.py docs/images/report.png
 
+It is the opening of AirDEF's report, over the reason for one answer. Chromium takes the picture.
+"""
+
+import os
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-import matplotlib as mpl
-import numpy as np
+from kedro.framework.session import KedroSession
+from kedro.framework.startup import bootstrap_project
+from PIL import Image, ImageOps
 
 import flowtell
-from flowtell.features.clustered import ReferenceClusters
-from flowtell.features.preparation import prepare
-from flowtell.features.settings import FeatureSettings
-from flowtell.reporting.canvas import drawing, png
-from flowtell.reporting.views import Scene
+from flowtell.project.closing import load_outcome
+from flowtell.reporting.explanation import explain
+from flowtell.reporting.illustrations import scene_of
+from flowtell.reporting.pages import environment
 
-RAW = Path(__file__).parents[1] / "data" / "01_raw"
+PAGE = """
+{% extends "base.html.jinja" %}
+{% from "parts.html.jinja" import answer, row %}
+{% block body %}
+<h2>What can be told from the flow? <small>kedro run</small></h2>
+<p>Bumps and cavities on the upper and lower side of an airfoil, and a cut trailing edge.</p>
+{{ answer(outcome, outcome.answer) }}
+<h2>Why this answer? <small>flowtell predict --report</small></h2>
+<p><b>{{ reason.target }}</b>: {{ reason.answer }}, a bump on the upper side.</p>
+{{ row(reason.figures) }}
+{% endblock %}
+"""
+FLAGS = (
+    "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync "
+    "disable-component-update hide-scrollbars force-device-scale-factor=1.5 window-size=1150,900"
+)
+
+
+def page() -> str:
+    bootstrap_project(Path.cwd())
+    with KedroSession.create(Path.cwd()) as session:
+        context = session.load_context()
+        outcome = load_outcome(context.project.studies["airdef"], context.catalog)
+    model = flowtell.load_model(context.data / "06_models" / "airdef")
+    name = outcome.truth.query("upper == 2 and lower == 0 and cut == 0").index[0]
+    source = outcome.study.cases[name].source
+    case = source.prepared(model.extractor.frame)
+    features, answers = model.extractor(case), model.predict(source.path)
+    reasons, _ = explain(model, case, scene_of(source), features, answers)
+    return environment().from_string(PAGE).render(outcome=outcome, reason=reasons[0])
 
 
 def main(out: Path) -> None:
-    wing = prepare(flowtell.read(next(iter(sorted(RAW.glob("airdef/cases/*_u+2_l-2_c0.flow"))))))
-    nose = prepare(flowtell.read(RAW / "nosepat/cases/p1_healthy.flow"))
-    with drawing(2.7) as figure:
-        left, middle, right = figure.subplots(1, 3)
-        view, speed = Scene(wing.flow.mesh).near(), np.linalg.norm(wing.flow.fields["U"], axis=1)
-        view.draw(left, mpl.colormaps["viridis"](speed[view.cells] / np.quantile(speed, 0.98)))
-        left.set_title("A solved flow: is this airfoil damaged?")
-        panels = {
-            middle: (wing, "Its regions, by the balance of terms"),
-            right: (nose, "The same in a synthetic nose"),
-        }
-        for axes, (sample, title) in panels.items():
-            clusters = ReferenceClusters.fit(sample, FeatureSettings())
-            labels = clusters.on_reference(sample, ())["cluster"].labels
-            view = Scene(sample.flow.mesh).main()
-            view.draw(axes, mpl.colormaps["tab10"](labels[view.cells]), sample.flow.dim == 2)
-            axes.set_title(title)
-        for axes in (left, middle):
-            axes.set_axis_off()
-        out.write_bytes(png(figure))
+    with tempfile.TemporaryDirectory() as folder:
+        (html := Path(folder, "page.html")).write_text(page(), "utf-8")
+        flags = [*FLAGS.split(), f"user-data-dir={folder}", f"screenshot={out.absolute()}"]
+        flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+        command = ["chromium", *(f"--{flag}" for flag in flags), html.as_uri()]
+        subprocess.run(command, check=True, capture_output=True)
+    shot = Image.open(out).convert("RGB")
+    ImageOps.expand(shot.crop(ImageOps.invert(shot).getbbox()), 24, "white").save(out)
 
 
 if __name__ == "__main__":

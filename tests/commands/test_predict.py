@@ -39,7 +39,7 @@ def test_a_run_ends_with_the_command_to_predict(study):
 def test_names_stay_text_through_a_study(study):
     assert set(study.features["auto"].index) == set(NAMES)
     assert "'=1+1" in set(study.held_out["case"])
-    assert f"{CLASS} balanced" in study.printed
+    assert f"\n{CLASS}  " in study.printed
     assert "<script>b" not in study.report
     assert CLASS not in study.report
 

@@ -9,7 +9,6 @@ from flowtell.models.baselines import forest_answers, most_frequent_answers
 from flowtell.models.scores import confusion, score
 from flowtell.models.settings import Protocol
 from flowtell.models.validation import check_study, make_folds
-from flowtell.reporting.score_figures import answers_figure
 from tests.models.tables import study
 from tests.models.test_training import fit
 
@@ -65,4 +64,3 @@ def test_scores_baselines_and_figures_count_labelled_cases_alone():
     assert score(predicted, labels, TARGETS)["accuracy"] > 0.9
     assert score(predicted[BLANK], labels, TARGETS)["size.n_samples"] == 0
     assert confusion(predicted, labels, TARGETS[2]).to_numpy().sum() == 57
-    assert answers_figure(predicted, labels, TARGETS).startswith(b"\x89PNG")

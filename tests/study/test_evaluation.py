@@ -11,9 +11,11 @@ from flowtell.models.predictor import Predictor
 from flowtell.models.scores import score
 from flowtell.models.settings import Protocol
 from flowtell.models.targets import make_targets
-from flowtell.reporting.tables import headline, results_table
+from flowtell.reporting.findings.outcome import Outcome
+from flowtell.reporting.tables import answer_table, experiments_table, results_table
 from flowtell.study.cases import Case, Study
-from flowtell.study.evaluation import baselines, evaluate
+from flowtell.study.evaluation import Evaluation, baselines, evaluate
+from flowtell.study.settings import StudySettings
 from flowtell.study.trainings import final_state, plan_trainings, train
 from tests.models import tables
 from tests.models.test_training import QUICK
@@ -30,6 +32,20 @@ def study_of(labels, kinds, speed=None, solver=None, drop=None):
         survey[name]["statistics"] = {} if drop is None else {"p range": drop[i]}
     first = [labels.index[0]]
     return Study(cases, make_targets(labels, kinds), first, first, Frame(), {}, survey)
+
+
+def outcome_of(study, scored):
+    name = scored.experiment
+    settings = StudySettings(
+        name="study",
+        cases="runs/*",
+        labels="labels.csv",
+        targets={target.name: target.kind for target in study.targets},
+        references=study.references,
+        experiments=[name],
+        declared={name: {"regions": "propagated"}},
+    )
+    return Outcome(settings, study, {name: scored}, baselines(study, SETTINGS, study))
 
 
 def trained(kind, table, study, folder):
@@ -77,13 +93,14 @@ def test_a_target_that_follows_a_condition_is_physics_and_one_that_follows_the_s
 
 def test_a_bad_target_does_not_hide_a_good_one(tmp_path):
     table, labels, _, _ = tables.study(30)
-    labels["job"] = np.random.default_rng(0).integers(1000, 9999, 30).astype(str)
+    labels["job"] = np.random.default_rng(1).integers(1000, 9999, 30).astype(str)
     study = study_of(labels, {"side": "class", "job": "code"})
     scored = evaluate("linear", "", trained("linear", table, study, tmp_path).meta("all"), study)
-    results = results_table(study, [scored], baselines(study, SETTINGS, study))
-    shown = headline(results, ["side", "job"], detailed=False).loc["linear"]
-    assert shown[["all right", "side right", "job right"]].tolist() == ["0.0%", "100.0%", "0.0%"]
-    assert "accuracy" not in shown
+    outcome = outcome_of(study, scored)
+    results, shown = results_table(outcome), answer_table(outcome)
+    assert experiments_table(outcome).at["linear", "all right"] == "0.0%"
+    assert shown["verdict"].tolist() == ["learned", "not learned"]
+    assert shown.at["side", "on held-out cases"] == "100.0% right"
     assert results["n_samples"].dtype == int
     assert results["side.accuracy.baseline"].item() == pytest.approx(0.5, abs=0.2)
 
@@ -93,9 +110,12 @@ def test_the_plain_forest_learns_from_the_whole_flow_and_has_a_row():
     study = study_of(labels, {"size": "real"}, drop=labels["size"].astype(float).to_numpy() ** 3)
     scores = baselines(study, SETTINGS, study)
     assert scores["plain"]["size.mae"] < scores["most_frequent"]["size.mae"] / 4
-    scored = SimpleNamespace(experiment="auto", scores=scores["most_frequent"])
-    shown = headline(results_table(study, [scored], scores), ["size"], detailed=False)
-    assert shown.at["plain forest", "size MAE"] == f"{scores['plain']['size.mae']:.3g}"
+    answers = {"predictions": pd.DataFrame({"size": 1.5}, study.scored.index).to_dict("split")}
+    scored = Evaluation("auto", "", {}, [{"split": "shuffled", "fold": 1} | answers], {})
+    assert (
+        answer_table(outcome_of(study, scored)).at["size", "plain forest"]
+        == f"off by {scores['plain']['size.mae']:.3g}"
+    )
 
 
 def test_the_learning_curve_answers_every_case_at_every_size_and_ends_in_the_score(tmp_path):

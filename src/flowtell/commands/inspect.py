@@ -1,7 +1,6 @@
 """`flowtell inspect`: one case as flowtell understands it, before any training."""
 
 import tempfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +23,9 @@ from flowtell.io.export import write_vtu
 from flowtell.io.formats import stem_of
 from flowtell.io.options import ReadOptions
 from flowtell.io.reading import read
-from flowtell.reporting.flow_figures import cluster_balance, clusters_figure, flow_figure
+from flowtell.reporting.drawing.scene import Scene
+from flowtell.reporting.drawing.sheet import png
+from flowtell.reporting.flow_figures import cluster_balance, cluster_figures, field_figures
 
 
 def inspect_case(case: Path, out: Path | None, options: ReadOptions) -> None:
@@ -40,14 +41,18 @@ def inspect_case(case: Path, out: Path | None, options: ReadOptions) -> None:
     clusters = ReferenceClusters.fit(prepared, FeatureSettings())
     labels = clusters.on_reference(prepared, ())["cluster"].labels
     say("\nClusters", "bold")
-    show_table(cluster_balance(flow, labels)[["cells", "balance"]])
+    balance = cluster_balance(flow, labels)
+    show_table(balance[["name", "cells", "balance"]])
 
     out = out or _default_folder(case)
-    shown = replace(flow, fields={n: own for n, own in flow.fields.items() if n in given.fields})
-    pictures = {"flow.png": flow_figure(shown), "clusters.png": clusters_figure(flow, labels)}
-    for name, picture in pictures.items():
+    scene = Scene(given)
+    pictures = {
+        "flow.png": field_figures(scene),
+        "clusters.png": cluster_figures(scene, labels, balance),
+    }
+    for name, figures in pictures.items():
         with replacing(out / name) as scratch:
-            scratch.write_bytes(picture)
+            scratch.write_bytes(png(figures))
     arrays: dict[str, np.ndarray] = {"cluster": labels, **scalar_terms(flow)}
     if names := equation(flow):
         terms = term_values(flow)

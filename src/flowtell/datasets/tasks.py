@@ -1,13 +1,14 @@
 """Results for each case, reference or training, computed as they are saved."""
 
 import base64
-import io
+from itertools import chain
 
 from kedro_datasets._typing import ImagePreview
-from PIL import Image
 
 from flowtell.datasets.files import LocalDataset
 from flowtell.execution.tasks import Results, Tasks
+from flowtell.reporting.drawing.sheet import png
+from flowtell.reporting.illustrations import Illustrations
 
 
 class TasksDataset(LocalDataset):
@@ -24,18 +25,9 @@ class TasksDataset(LocalDataset):
 
 
 class FiguresDataset(TasksDataset):
-    """Drawn files. Kedro-Viz shows the pictures among them, on one sheet."""
+    """A study's illustrations. Kedro-Viz shows them on one sheet."""
 
     def preview(self) -> ImagePreview:
-        files = (content.tobytes() for content in self.load().values())
-        pictures = [Image.open(io.BytesIO(file)) for file in files if file.startswith(b"\x89PNG")]
-        places, ends = [], [0, 0, 0]
-        for picture in pictures:
-            column = ends.index(min(ends))
-            places.append((column * picture.width, ends[column]))
-            ends[column] += picture.height
-        sheet = Image.new("RGB", (len(ends) * pictures[0].width, max(ends)), "white")
-        for picture, place in zip(pictures, places, strict=True):
-            sheet.paste(picture, place)
-        sheet.save(png := io.BytesIO(), "png", compress_level=1)
-        return ImagePreview(base64.b64encode(png.getvalue()).decode())
+        drawn = self.load()
+        rows = (row for name in drawn for row in drawn.load(name, Illustrations).figures.values())
+        return ImagePreview(base64.b64encode(png(chain(*rows), pages=3)).decode())

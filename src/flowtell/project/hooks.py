@@ -13,11 +13,11 @@ from flowtell.base.errors import InputError, listed
 from flowtell.execution import scratch
 from flowtell.execution.atomic import PARTIAL_GLOB
 from flowtell.project import tracking
+from flowtell.project.closing import close_run
 from flowtell.project.configuration import ProjectContext, refuse
 from flowtell.project.first_result import FirstResult
 from flowtell.project.freshness import refresh
 from flowtell.project.parameters import Project
-from flowtell.reporting.summary import print_summary
 from flowtell.study.settings import StudySettings
 from flowtell.study.stored.dropped import mark_dropped
 
@@ -71,10 +71,7 @@ class ProjectHooks:
     @hook_impl
     def after_pipeline_run(self, pipeline: Pipeline, catalog: Any) -> None:
         try:
-            for study in self._project.studies.values():
-                if f"{study.name}.report" in pipeline.outputs():
-                    cases = catalog.load(f"{study.name}.good_cases")
-                    print_summary(study, cases, catalog.load(f"{study.name}.results"), self._data)
+            close_run(self._project.studies, pipeline, catalog, self._data)
         finally:
             self._finish()
 

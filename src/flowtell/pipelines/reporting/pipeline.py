@@ -5,33 +5,31 @@ from kedro.pipeline import Pipeline
 from flowtell.pipelines.regions.pipeline import extractors_of
 from flowtell.pipelines.reporting import nodes
 from flowtell.pipelines.wiring import EXECUTION, Wiring, of_experiments
+from flowtell.reporting.findings.outcome import leading_experiment
 from flowtell.study.settings import StudySettings
 
 
 def create_pipeline(study: StudySettings) -> Pipeline:
     node = Wiring(study, "reporting").node
     scored = of_experiments(study, "evaluation") | {"study": "{study}.good_cases"}
+    scored["baselines"] = "{study}.baselines"
+    teacher = {"trained_on": "{trained}.good_cases"} if study.train_on else {}
     morphs = {"morphs": "{study}.morph_averages"} if study.region_sets("morphing") else {}
     regions = extractors_of(study) | {"reference_clusters": "{trained}.reference_clusters"}
     return Pipeline(
         [
-            node(
-                nodes.tabulate_results,
-                ["{study}.results", "{study}.predictions"],
-                baselines="{study}.baselines",
-                **scored,
-            ),
+            node(nodes.tabulate_results, ["{study}.results", "{study}.predictions"], **scored),
             node(
                 nodes.draw_figures,
                 "{study}.figures",
+                features=f"{{study}}.{leading_experiment(study)}.features",
                 execution=EXECUTION,
                 references="{trained}.references",
-                **(regions | morphs | scored),
+                **(regions | morphs | teacher | scored),
             ),
             node(
                 nodes.write_report,
                 ["{study}.report", "{study}.paraview"],
-                baselines="{study}.baselines",
                 figures="{study}.figures",
                 **(morphs | scored),
             ),

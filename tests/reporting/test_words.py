@@ -1,4 +1,4 @@
-from flowtell.reporting.tables import percent
+from flowtell.reporting.words import percent
 
 
 def test_one_error_in_thousands_is_not_shown_as_none():

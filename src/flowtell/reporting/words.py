@@ -1,0 +1,74 @@
+"""Numbers, units, regions and answers as a reader is told them."""
+
+import re
+
+import pandas as pd
+
+from flowtell.flow.fields import Dimensions
+from flowtell.models.targets import Target
+
+SPLITS = {
+    "shuffled": "shuffled folds",
+    "grouped": "groups kept apart",
+    "leave_one_group_out": "one group left out",
+    "transfer": "another study's model",
+}
+REGION_SETS = {
+    "expert": "The expert's regions",
+    "morphed": "The expert's regions",
+    "patches": "Automatic patches",
+    "walls": "Stations on the walls",
+    "stations": "Stations from inlet to outlet",
+}
+_REGIONS = {
+    r"patch0*(\d+)(_\d+)?": r"wall patch \1",
+    r"patch_wake(\d+)_(\d+)": r"wake patch \1.\2",
+    r"(?:body|wall)(\d+)(?:_\d+)?_at0?(\d+)": r"station \2 on wall \1",
+    r"limb(\d+)_at0?(\d+)": r"station \2 in passage \1",
+    r"surface(\d+)": r"all of wall \1",
+    r"(cluster|outlet)0?(\d+)": r"\1 \2",
+    "scale": "the flow as a whole",
+}
+_QUANTITIES = {"p": "pressure", "nut": "eddy viscosity"}
+
+
+def percent(share: float | None) -> str:
+    """A share to one decimal, which is 100% only if nothing is missing from it."""
+    if share is None or pd.isna(share):
+        return ""
+    return f"{min(share, 0.999) if share < 1 else share:.1%}"
+
+
+def unit_name(dimensions: Dimensions | None) -> str:
+    """Such as m2/s2. It holds if the case is in SI units, which flowtell does not need."""
+    if dimensions is None:
+        return ""
+    powers = list(zip(("kg", "m", "s", "K"), dimensions, strict=True))
+    above, below = (
+        " ".join(base + f"{abs(p):g}" * (abs(p) != 1) for base, p in powers if p * sign > 0)
+        for sign in (1, -1)
+    )
+    return (above or "1") + (f"/({below})" if " " in below else f"/{below}" if below else "")
+
+
+def region_name(region: str) -> str:
+    """Words for one of flowtell's own regions; a user's keeps its name."""
+    for pattern, words in _REGIONS.items():
+        if found := re.fullmatch(pattern, region):
+            return found.expand(words)
+    return region
+
+
+def quantity_name(quantity: str) -> str:
+    return _QUANTITIES.get(quantity, quantity.replace("_", " "))
+
+
+def answers_in_words(answers: pd.DataFrame, target: Target) -> list[str]:
+    """Each case's answer, with its 90% interval or set in brackets."""
+    name, rows = target.name, answers.to_dict("records")
+    if target.kind == "class":
+        return [f"{r[name]}, p = {r[f'{name}.p.{r[name]}']:.2f} [{r[f'{name}.set']}]" for r in rows]
+    text = "{:z.0f} [{:z.0f} to {:z.0f}]" if target.kind == "code" else "{:.4g} [{:.4g} to {:.4g}]"
+    # A code is kept within its training range, where the number behind it may not be.
+    ends = answers[[name, f"{name}.low", f"{name}.high"]].to_numpy(float)
+    return [text.format(row[0], row.min(), row.max()) for row in ends]

@@ -146,6 +146,12 @@ def new(folder: Path, **arguments: Any) -> None:
 @_SHEET
 @click.option("--landmarks", type=_FILE, metavar="FILE", help="A table: case, landmark, x, y, z.")
 @click.option(
+    "--report",
+    type=_FILE,
+    metavar="FILE.html",
+    help="Draw why each case got its answers, and write the same for ParaView.",
+)
+@click.option(
     "--trust",
     "trusted",
     multiple=True,

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import flowtell
-from flowtell.commands.predict import _in_words
 from flowtell.execution import storage
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.models.targets import Target
+from flowtell.reporting.words import answers_in_words
 from flowtell.simulation.airfoil.meshes import slab_mesh
 from flowtell.simulation.openfoam import Patch, write_poly_mesh
 from tests.commands.studies import CLASS, NAMES, THIN, export, refuse, snapshot, succeed, trained
@@ -161,4 +161,4 @@ def test_predicting_imports_no_training_library(study, experiment):
 
 def test_a_printed_interval_holds_a_code_that_was_kept_in_range():
     answers = pd.DataFrame({"cut": [0, 1], "cut.low": [-1.2, 0.3], "cut.high": [-0.8, 1.2]})
-    assert _in_words(answers, Target("cut", "code")) == ["0 [-1 to 0]", "1 [0 to 1]"]
+    assert answers_in_words(answers, Target("cut", "code")) == ["0 [-1 to 0]", "1 [0 to 1]"]

@@ -16,7 +16,7 @@ from flowtell.execution.processes import run_apart
 from flowtell.execution.tasks import Task, Tasks
 from flowtell.io.options import ReadOptions
 from flowtell.io.tables.files import write_csv
-from flowtell.models.targets import Target
+from flowtell.reporting.words import answers_in_words
 from flowtell.study.stored.model import Model, NewCase, load_model, model_file
 
 
@@ -24,6 +24,7 @@ def predict_cases(
     model: Path,
     cases: tuple[Path, ...],
     out: Path | None,
+    report: Path | None,
     shared: dict[str, str],
     conditions: Path | None,
     case_column: str | None,
@@ -40,8 +41,13 @@ def predict_cases(
     new = loaded.new_cases(
         cases, [conditions, shared], landmarks, options, case_column=case_column, sheet=sheet
     )
+    inputs = list(filter(None, [*map(Path, new), model, conditions, landmarks]))
     if out:
-        require_outside(out, filter(None, [*map(Path, new), model, conditions, landmarks]))
+        require_outside(out, inputs)
+    if report:
+        from flowtell.commands import explain  # It loads what drawing needs.
+
+        explain.check_report(report, new, inputs)
     tasks = {
         name: Task(str(i), partial(_measure, model, trusted, case))
         for i, (name, case) in enumerate(new.items())
@@ -53,6 +59,8 @@ def predict_cases(
         if out:
             write_csv(answers, out)
             say(f"Wrote {out}")
+        if report:
+            explain.write_report(report, loaded, new, measured, answers)
     if failures:
         raise InputError("\n".join(failures))
 
@@ -82,7 +90,7 @@ def _loaded(file: Path, trusted: tuple[str, ...], _modified: int) -> Model:
 
 def _show(answers: pd.DataFrame, model: Model) -> None:
     recipe, targets = model.recipe, model.predictor.targets
-    columns = {target.name: _in_words(answers, target) for target in targets}
+    columns = {target.name: answers_in_words(answers, target) for target in targets}
     flags = answers["unlike_training"].map({True: "UNLIKE the training cases", False: "ordinary"})
     flags = flags.where(answers["unconverged"] == "", "UNCONVERGED: " + answers["unconverged"])
     say(f"{recipe.study}, {recipe.experiment}. In brackets: the 90% interval or set.", "bold")
@@ -94,13 +102,3 @@ def _show(answers: pd.DataFrame, model: Model) -> None:
         say(recipe.note.strip())
     if model.caveat:
         say(model.caveat, "yellow")
-
-
-def _in_words(answers: pd.DataFrame, target: Target) -> list[str]:
-    name, rows = target.name, answers.to_dict("records")
-    if target.kind == "class":
-        return [f"{r[name]}, p = {r[f'{name}.p.{r[name]}']:.2f} [{r[f'{name}.set']}]" for r in rows]
-    text = "{:z.0f} [{:z.0f} to {:z.0f}]" if target.kind == "code" else "{:.4g} [{:.4g} to {:.4g}]"
-    # A code is kept within its training range, where the number behind it may not be.
-    ends = answers[[name, f"{name}.low", f"{name}.high"]].to_numpy(float)
-    return [text.format(row[0], row.min(), row.max()) for row in ends]

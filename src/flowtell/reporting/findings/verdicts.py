@@ -57,7 +57,7 @@ class Verdict:
         counts = truth.value_counts(normalize=True).sort_index()
         constant = counts.idxmax() if target.kind == "class" else truth.median()
         blind = _errors(target, constant, truth.to_numpy())
-        right = (errors == 0).mean()
+        right = float((errors == 0).mean())
         needs_error = target.kind == "real" or (target.kind == "code" and right < _MOSTLY)
         told = ("right",) * target.discrete + ("error",) * needs_error
         score, chance = Score(errors.mean(), right, told), Score(blind.mean(), counts.max(), told)

@@ -77,8 +77,9 @@ def test_intervals_and_sets_cover_nine_in_ten(kind):
     predictors = fit_many(kind, tables, labels, targets, None, QUICK, range(6))
     scores = score(pd.concat(p.predict(table[1080:]) for p in predictors), labels, targets)
     assert scores["side.accuracy"] < 0.88
+    # A bound from 36 validation cases covers 34 in 37, and six such bounds vary by 0.018.
     for name in ("digit", "size", "side"):
-        assert 0.86 < scores[f"{name}.coverage"] < 0.95
+        assert 0.86 < scores[f"{name}.coverage"] < 0.97
 
 
 def test_intervals_are_for_new_groups():
@@ -135,6 +136,15 @@ def test_the_mlp_finds_a_small_difference_between_like_features():
     settings = ModelSettings(mlp_widths=(32, 16), max_epochs=15)
     answers = fit("mlp", table[:200], labels, targets, settings=settings).predict(table[200:])
     assert score(answers, labels, targets)["size.r2"] > 0.8
+
+
+def test_the_papers_inputs_are_plainly_standardised():
+    table, labels, targets, _ = study(40)
+    table = table[["patch0.p", "patch1.p"]] ** 5
+    settings = QUICK.model_copy(update={"inputs": "standard", "max_epochs": 1})
+    (network,) = fit("mlp", table, labels, targets, settings=settings).models
+    expected = (table - table.mean()) / table.std(ddof=0)
+    np.testing.assert_allclose(network.scaler(table), expected, atol=1e-6)
 
 
 def test_an_error_of_one_counts_alike_in_codes_of_like_range():

@@ -106,7 +106,8 @@ def _fit(
             for one in datasets
         ]
     scaler = SetScaler if kind == "point_transformer" else Scaler
-    return fit_networks(datasets, [scaler.fit(one.table) for one in datasets], settings, share)
+    scalers = [scaler.fit(one.table, tails=settings.inputs == "standard") for one in datasets]
+    return fit_networks(datasets, scalers, settings, share)
 
 
 def _predictor(

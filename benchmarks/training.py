@@ -2,7 +2,7 @@
 
 Both sides have Table 4's batch size, schedule and early stopping, and the same first weights and
 order of batches, so they do the same steps until rounding sets them apart. Both train each fold
-on its features and on their principal components, and keep the better. The table is synthetic,
+on two scalings of its principal components, and keep the better. The table is synthetic,
 since a step's cost depends on its shape alone. Our time also covers the scaling, the conformal
 intervals and the flag on unlike cases; the peer is handed scaled arrays.
 """
@@ -22,13 +22,13 @@ from benchmarks.timing import Comparison, timed
 from flowtell.models.inputs.scaling import Scaler
 from flowtell.models.neural.networks import mlp_shapes
 from flowtell.models.neural.run import TrainingRun
-from flowtell.models.settings import ModelSettings, Protocol
+from flowtell.models.settings import PAPER, Protocol
 from flowtell.models.targets import make_targets
 from flowtell.models.training import fit_many
 from flowtell.models.training_set import TrainingSet
 from flowtell.models.validation import make_folds
 
-SETTINGS = ModelSettings()
+SETTINGS = PAPER.model_copy(update={"inputs": "components"})
 
 
 class PlainMLP(pl.LightningModule):

@@ -8,17 +8,17 @@ _table: &table
   load_args: {dtype: str, keep_default_na: false} # NACA 0012 is a name.
   metadata: {kedro-viz: {layer: raw}}
 
-airnaca_raw.cases:
+airnaca_published.cases:
   <<: *flows
   path: ${globals:data}/01_raw/airnaca/cases/*.flow
-airnaca_raw.labels:
+airnaca_published.labels:
   <<: *table
   filepath: ${globals:data}/01_raw/airnaca/labels.csv
 
-airdef_raw.cases:
+airdef_published.cases:
   <<: *flows
   path: ${globals:data}/01_raw/airdef/cases/*.flow
-airdef_raw.labels:
+airdef_published.labels:
   <<: *table
   filepath: ${globals:data}/01_raw/airdef/labels.csv
 

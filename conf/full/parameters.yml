@@ -8,16 +8,15 @@ studies:
   nosepat:
     note: Synthetic noses, which support no clinical claim; the paper's data and meshes differ.
 
-  # The same cases and folds, clustered as in the paper: on the raw terms alone.
-  airnaca_raw: &raw
+  # The same cases and folds, with the paper's method to the letter.
+  airnaca_published: &published
     note: Our own simulations on coarse meshes; the paper's data and meshes differ.
+    as_published: true
     targets: {camber: code, position: code, thickness: code}
     references: ["0012"]
-    features:
-      clustering: {scaling: raw, coordinates: false}
-    experiments: [cr_hc, prop_cr_fc]
-  airdef_raw:
-    <<: *raw
+    experiments: [cr_hc, free_cr_fc, prop_cr_fc]
+  airdef_published:
+    <<: *published
     targets: {upper: code, lower: code, cut: code}
     group: base
     protocol: {split: shuffled}

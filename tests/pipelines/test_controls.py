@@ -1,4 +1,4 @@
-"""Every experiment on the bundled defects, with one true label and a shuffled copy of it."""
+"""Every experiment as shipped, on the bundled defects, with one true label and a shuffled copy of it."""
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ def project(tmp_path_factory):
         targets=dict.fromkeys(["upper", "lower", "shuffled"], "code"),
         experiments=list(EXPERIMENTS),
         protocol={"folds": 2},
-        model={"max_epochs": 40, "transformer_learning_rate": 3e-3, "tuning_cases": 30},
+        model={},
     )
     run(project)
     return project

@@ -30,7 +30,7 @@ def test_the_papers_data_loads_by_name():
     assert flows["0012"].dim == 2
     assert "nostril_left" in set(catalog.load("nosepat.landmarks")["landmark"])
     full = catalog_of(ROOT, env="full")
-    for study, folder in {"airdef": "airdef", "airnaca_raw": "airnaca"}.items():
+    for study, folder in {"airdef": "airdef", "airnaca_published": "airnaca"}.items():
         assert full[f"{study}.cases"].path == ROOT / f"data/full/01_raw/{folder}/cases/*.flow"
 
 

@@ -1,4 +1,4 @@
-"""Every experiment as shipped, on the bundled defects, with one true label and a shuffled copy of it."""
+"""Every experiment as shipped, on the bundled defects, with a true label and a shuffled one."""
 
 import numpy as np
 import pandas as pd

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint openfoam bench demo-data mlflow viz
+.PHONY: run test lint manual openfoam bench demo-data mlflow viz
 
 run: .venv
 	$(BIN)/kedro run
@@ -14,6 +14,9 @@ lint: .venv
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
 	$(BIN)/lint-imports
+
+manual: .venv
+	$(BIN)/mkdocs build --quiet
 
 openfoam: .venv
 	scripts/install-openfoam

@@ -18,6 +18,13 @@ pytestmark = [
 ]
 
 
+def shell(script, folder):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return subprocess.check_output(
+        ["bash", "-ec", script], cwd=folder, env=os.environ | {"PATH": path}, text=True
+    )
+
+
 def test_the_tutorial_s_commands_run_on_fewer_cases(tmp_path, monkeypatch):
     script = "".join(blocks(ROOT / "docs/tutorial.md", "sh"))
     quicker = {
@@ -28,10 +35,7 @@ def test_the_tutorial_s_commands_run_on_fewer_cases(tmp_path, monkeypatch):
     for written, used in quicker.items():
         assert written in script
         script = script.replace(written, used)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    printed = subprocess.check_output(
-        ["bash", "-ec", script], cwd=ROOT, env=os.environ | {"PATH": path}, text=True
-    )
+    printed = shell(script, ROOT)
     assert "With nu = 1.5e-05 it would be" in printed
     assert "wall (class), position (real), height (real)" in printed
     assert "13 cases scored, 0 unconverged" in printed
@@ -49,5 +53,10 @@ def test_the_tutorial_s_commands_run_on_fewer_cases(tmp_path, monkeypatch):
     assert "momentum residual" in succeed(*predict)
 
     monkeypatch.chdir(tmp_path / "ribs")
-    Path("example.py").write_text(*blocks(ROOT / "docs/commands.md", "python"))
-    assert list(runpy.run_path("example.py")["answers"]["wall"]) == ["floor"]
+    (tmp_path / "new").rename("new")
+    page = ROOT / "docs/predicting.md"
+    for example in blocks(page, "python"):
+        exec(example, names := {})
+        assert names["answers"]["wall"].iloc[0] == "floor"
+    shell("".join(blocks(page, "sh")), ".")
+    assert Path("answers.csv").exists() and Path("why.html").exists()

@@ -10,7 +10,8 @@ def test_kedro_viz_sees_the_data_then_a_layer_and_a_namespace_for_each_stage():
     assert set(pipelines) == {"__default__", "simulation", *STAGES}
     everything = pipelines["__default__"]
     namespaces = {node.namespace for node in everything.nodes}
-    assert {f"airdef.{name}" for name in (*EXPERIMENTS, *STAGES)} <= namespaces
+    assert {f"airdef.{name}" for name in {*EXPERIMENTS, *STAGES} - {"sensing"}} <= namespaces
+    assert {"airtaps.sensing", "airtaps.sensors"} <= namespaces
     data = {name for name in everything.inputs() if not name.startswith("params:")}
     assert {"airnaca.cases", "airdef.labels", "nosereal.landmarks"} <= data
     for layer, names in {"raw": data, **{s: pipelines[s].all_outputs() for s in STAGES}}.items():

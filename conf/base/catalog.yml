@@ -16,6 +16,14 @@ airnaca.labels:
   <<: *table
   filepath: ${globals:data}/01_raw/airnaca/labels.csv
 
+# The same airfoils, seen only through pressure taps.
+airtaps.cases:
+  <<: *flows
+  path: ${globals:data}/01_raw/airnaca/cases/*.flow
+airtaps.labels:
+  <<: *table
+  filepath: ${globals:data}/01_raw/airnaca/labels.csv
+
 # AirDEF: airfoils with bumps, cavities and cut trailing edges.
 airdef.cases:
   <<: *flows

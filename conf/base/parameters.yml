@@ -1,4 +1,4 @@
-# The paper's four studies, on the bundled demo. Their data is in catalog.yml.
+# The paper's four studies and one of sensors, on the bundled demo. Their data is in catalog.yml.
 # docs/studies.md describes every setting.
 
 studies:
@@ -57,3 +57,17 @@ studies:
       than NosePAT's, and support no clinical claim.
     train_on: nosepat
     protocol: {split: leave_one_group_out, validation_share: 0.15, trainings: 11}
+
+  airtaps:
+    note: >-
+      A demo of sensors on AirNACA's airfoils, which all fly at one incidence. Its readings are
+      simulated.
+    targets: {camber: real, position: real, thickness: real}
+    references: ["0012"]
+    features:
+      placement: # Eight pressure taps, wherever on the wall they tell most. See docs/sensors.md.
+        count: 8
+        quantities: {cp: {noise: 0.01}}
+        keep_out: [{low: [0.95, -1], high: [2, 1]}] # Too thin for a tap.
+        spacing: 0.02
+    experiments: [sensors]

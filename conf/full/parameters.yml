@@ -7,6 +7,7 @@ studies:
     note: Our own simulations on coarse meshes; the paper's data and meshes differ.
   nosepat:
     note: Synthetic noses, which support no clinical claim; the paper's data and meshes differ.
+  airtaps: null
 
   # The same cases and folds, with the paper's method to the letter.
   airnaca_published: &published

@@ -73,6 +73,18 @@
   type: flowtell.datasets.tables.SpreadsheetDataset
   filepath: ${globals:data,data}/08_reporting/{study}/predictions.csv
 
+"{study}.sensor_table":
+  type: flowtell.datasets.tables.SpreadsheetDataset
+  filepath: ${globals:data,data}/08_reporting/{study}/sensors.csv
+
+"{study}.sensor_scores":
+  type: flowtell.datasets.tables.SpreadsheetDataset
+  filepath: ${globals:data,data}/08_reporting/{study}/sensor_scores.csv
+
+"{study}.sensor_picture":
+  type: flowtell.datasets.files.BytesDataset
+  filepath: ${globals:data,data}/08_reporting/{study}/sensors.png
+
 "{study}.report":
   type: flowtell.datasets.files.BytesDataset
   filepath: ${globals:data,data}/08_reporting/{study}/report.html

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from flowtell.base.errors import InputError
-from flowtell.commands.options import pairs, reading_options
+from flowtell.commands.options import pairs, reading_options, sensor_options
 
 # Kedro adds the commands of a group of this name to its own, and flowtell has none for it.
 cli = click.Group()
@@ -18,6 +18,15 @@ _CASE_COLUMN = click.option(
     "--case-column", metavar="COLUMN", help="The table's column of case names, if several fit."
 )
 _SHEET = click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several fit.")
+_SHARED = click.option(
+    "--condition",
+    "shared",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=pairs,
+    help="An operating condition of all these cases. Repeatable.",
+)
+_READINGS = "For a model of sensors: a table with a row per measurement, and a column per sensor."
 
 
 class _Refusing(click.Group):
@@ -109,6 +118,7 @@ def inspect(**arguments: Any) -> None:
     metavar="NAME|none",
     help="A field to use beside the flow's, such as T. Repeatable; by default, all physical ones.",
 )
+@sensor_options
 @click.option(
     "--check-balance/--no-check-balance",
     default=True,
@@ -129,18 +139,12 @@ def new(folder: Path, **arguments: Any) -> None:
     new_project(folder, Request(**arguments))
 
 
-@main.command(short_help="Apply a saved model to solver files.")
+@main.command(short_help="Apply a saved model to solver files or readings.")
 @click.argument("model", type=_PATH)
-@click.argument("cases", type=_PATH, nargs=-1, required=True, metavar="CASE...")
+@click.argument("cases", type=_PATH, nargs=-1, metavar="[CASE]...")
+@click.option("--readings", type=_FILE, metavar="FILE", help=_READINGS)
 @click.option("--out", type=_FILE, metavar="FILE.csv", help="Also write the answers here.")
-@click.option(
-    "--condition",
-    "shared",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=pairs,
-    help="An operating condition of all these cases. Repeatable.",
-)
+@_SHARED
 @click.option("--conditions", type=_FILE, metavar="FILE", help="Or a table, a row per case.")
 @_CASE_COLUMN
 @_SHEET
@@ -159,8 +163,39 @@ def new(folder: Path, **arguments: Any) -> None:
     help="Code of your own that the model may run. Repeatable.",
 )
 @reading_options
-def predict(**arguments: Any) -> None:
-    """Apply a saved model to solver files. A study's folder of models means its `auto` model."""
-    from flowtell.commands.predict import predict_cases
+def predict(readings: Path | None, **arguments: Any) -> None:
+    """Apply a saved model to solver files, or to --readings.
 
-    predict_cases(**arguments)
+    A study's folder of models means its `auto` model or, with --readings, its `sensors` model.
+    """
+    if readings:
+        from flowtell.commands.readings import predict_readings
+
+        own = {name: arguments.pop(name) for name in ("model", "out", "shared", "sheet")}
+        if any(dict(arguments.pop("options")).values()) or any(arguments.values()):
+            raise click.UsageError(
+                "--readings takes no CASE, and only --out, --condition, --sheet."
+            )
+        predict_readings(readings=readings, **own)
+    elif arguments["cases"]:
+        from flowtell.commands.predict import predict_cases
+
+        predict_cases(**arguments)
+    else:
+        raise click.UsageError("Missing argument CASE. For a model of sensors, give --readings.")
+
+
+@main.command(short_help="Fit a model of sensors to real measurements.")
+@click.argument("model", type=_PATH)
+@click.option("--readings", type=_FILE, required=True, metavar="FILE", help=_READINGS)
+@click.option("--out", type=_FOLDER, required=True, metavar="DIR", help="The new model's folder.")
+@_SHARED
+@_SHEET
+def calibrate(**arguments: Any) -> None:
+    """Copy a model of sensors, with intervals and a flag that suit real measurements.
+
+    The table also has a column for each target, with the true answers.
+    """
+    from flowtell.commands.readings import calibrate_model
+
+    calibrate_model(**arguments)

@@ -12,6 +12,7 @@ from flowtell.pipelines.modeling import pipeline as modeling
 from flowtell.pipelines.preprocessing import pipeline as preprocessing
 from flowtell.pipelines.regions.pipeline import CLUSTERING, MORPHING
 from flowtell.pipelines.reporting import pipeline as reporting
+from flowtell.pipelines.sensing import pipeline as sensing
 from flowtell.pipelines.simulation import pipeline as simulation
 from flowtell.project.configuration import ProjectContext
 from flowtell.project.parameters import Project
@@ -20,6 +21,7 @@ STAGES: dict[str, Any] = {
     "preprocessing": preprocessing,
     "clustering": CLUSTERING,
     "morphing": MORPHING,
+    "sensing": sensing,
     "features": features,
     "modeling": modeling,
     "reporting": reporting,

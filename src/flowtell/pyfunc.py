@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,7 +19,7 @@ Cases: TypeAlias = pd.DataFrame | Sequence[str | Path] | str | Path
 
 @dataclass(frozen=True)
 class PathModel:
-    """Predicts from the paths of solver files."""
+    """Predicts from the paths of solver files, or from readings."""
 
     model: Model
 
@@ -27,8 +27,16 @@ class PathModel:
         """Answers for a path, a list of paths, or a table of them.
 
         The table's columns are `path`, the model's conditions, and optionally `landmarks`, each
-        cell of which maps names to points, and any of `flowtell.read`'s options.
+        cell of which maps names to points, and any of `flowtell.read`'s options. A model of
+        sensors takes a table or mapping without `path` for readings.
         """
+        is_table = isinstance(model_input, pd.DataFrame | Mapping)
+        if (
+            is_table
+            and self.model.extractor.experiment.takes_readings
+            and "path" not in model_input
+        ):
+            return self.model.predict(readings=model_input)
         rows, measured = _rows(model_input), {}
         # A condition may be called `time`, say, and is then no option of reading.
         keys = ReadOptions.model_fields.keys() - set(self.model.recipe.columns)

@@ -117,7 +117,7 @@ def test_3d_cases_are_morphed_only_with_landmarks():
 
 def test_without_cases_the_paper_s_studies_are_set_up():
     assert "kedro run --pipelines simulation" in succeed("new", "paper")
-    assert set(as_kedro_reads("paper")) == {"airnaca", "airdef", "nosepat", "nosereal"}
+    assert set(as_kedro_reads("paper")) == {"airnaca", "airdef", "nosepat", "nosereal", "airtaps"}
     for file in [*ROOT.glob("conf/base/*.yml"), *ROOT.glob("conf/full/*.yml")]:
         copy = "paper" / file.relative_to(ROOT)
         assert not copy.is_symlink()

@@ -13,6 +13,7 @@ import pandas as pd
 from flowtell.base.errors import InputError, quoted
 from flowtell.base.options import validated
 from flowtell.commands.reference import Geometry, Preview, choose_reference, preview_cases
+from flowtell.commands.sensors import SensorRequest, add_sensors
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.features.extractor import settled
 from flowtell.features.settings import FeatureSettings
@@ -64,6 +65,7 @@ class Request:
     extra_fields: tuple[str, ...] = ()
     check_balance: bool = True
     skip_bad_cases: bool = False
+    sensors: SensorRequest = field(default_factory=SensorRequest)
     options: ReadOptions = field(default_factory=ReadOptions)
 
 
@@ -87,6 +89,7 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     """Choose every setting that the request leaves open, for a project in `folder`."""
     if (request.labels is None) == (request.label_pattern is None):
         raise InputError("Give the cases' labels, with either --labels FILE or --label-pattern.")
+    request.sensors.check()
     files = {
         "cases": str(request.cases),
         "labels": request.labels and str(request.labels.absolute()),
@@ -167,6 +170,7 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
         "features": features,
         "experiments": _experiments(features, geometry, left_out),
     }
+    add_sensors(request.sensors, settings, preview.held)
     return Defaults(_study_name(folder), settings, left_out, table.attrs, preview)
 
 

@@ -12,6 +12,7 @@ from flowtell.base.terminal import say
 from flowtell.commands.defaults import Defaults, Request, choose_defaults
 from flowtell.commands.outputs import require_outside
 from flowtell.commands.reference import all_shapes
+from flowtell.commands.sensors import lay_sensors
 from flowtell.commands.skeleton import write_paper_project, write_project
 from flowtell.models.targets import Target
 from flowtell.study.cases import Study, list_cases
@@ -41,7 +42,7 @@ def new_project(folder: Path, request: Request) -> None:
         if request != Request():
             raise InputError("Those options describe your own study. Give its --cases 'GLOB' too.")
         write_paper_project(folder)
-        say(f"Made {folder}, with the paper's four studies. With OpenFOAM on PATH, next:", "bold")
+        say(f"Made {folder}, with the demo's studies. With OpenFOAM on PATH, next:", "bold")
         say(f"  {enter} && kedro run --pipelines simulation && kedro run")
         return
 
@@ -53,8 +54,9 @@ def new_project(folder: Path, request: Request) -> None:
     study = with_shapes(study, settings, shapes or {})
     require_outside(folder, (Path(source.path) for source in sources.values()))
     _require_unmatched(folder, defaults)
+    sensors = lay_sensors(settings, study)
     write_project(folder, defaults.name, defaults.settings)
-    _report(defaults, settings, study, folder)
+    _report(defaults, settings, study, folder, sensors)
     if shapes is None:
         say("The run will read every mesh, and keep cases of one geometry on one side of a fold.")
     say(f"\nEdit conf/base/parameters.yml if you disagree. Next:\n  {enter} && kedro run")
@@ -77,7 +79,13 @@ def _target(target: Target, study: Study) -> str:
     return f"{target.name} ({target.kind}{f', {count} cases' * int(count < len(study.labels))})"
 
 
-def _report(defaults: Defaults, settings: StudySettings, study: Study, folder: Path) -> None:
+def _report(
+    defaults: Defaults,
+    settings: StudySettings,
+    study: Study,
+    folder: Path,
+    sensors: list[tuple[str, str]],
+) -> None:
     say(f"Made {folder}: the study {settings.name}, with {len(study.cases)} cases.", "bold")
     protocol, apart = study.protocols(settings)[0], f", keeping each {settings.group} on one side"
     column, sheet = (defaults.place.get(key) for key in ("case_column", "sheet"))
@@ -104,6 +112,7 @@ def _report(defaults: Defaults, settings: StudySettings, study: Study, folder: P
     passed_over = [f"the case {name}: {cause}" for name, cause in study.left_out.items()]
     for what, choice in [
         *chosen.items(),
+        *sensors,
         *(("groups", words) for words in study.grouping),
         *(("left out", cause) for cause in [*passed_over, *defaults.left_out]),
     ]:

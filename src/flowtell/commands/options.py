@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
@@ -49,5 +50,68 @@ def reading_options(command: Command) -> Command:
         given = {name: arguments.pop(name) for name in names}
         options = validated(ReadOptions, given | {"fields": fields or None}, "The options")
         command(options=options, **arguments)
+
+    return gathered
+
+
+def sensor_options(command: Command) -> Command:
+    """Give `flowtell new` the options of its sensors, gathered as `sensors`."""
+
+    @click.option(
+        "--sensors",
+        "table",
+        type=click.Path(path_type=Path, dir_okay=False),
+        metavar="FILE",
+        help="A table: sensor, quantity, x, y, z, noise. Adds the experiment `sensors`.",
+    )
+    @click.option(
+        "--place-sensors",
+        "count",
+        type=int,
+        metavar="N",
+        help="Choose N places for sensors, beside any of --sensors.",
+    )
+    @click.option(
+        "--sensor-quantity",
+        "quantities",
+        multiple=True,
+        metavar="NAME=NOISE[,OFFSET[,GAIN]]",
+        help="What is read at each chosen place. Repeatable; by default, cp=0.01.",
+    )
+    @click.option(
+        "--sensor-boundary",
+        "boundaries",
+        multiple=True,
+        metavar="'NAME'",
+        help="Where they may go, such as 'rod*'. Repeatable; by default, on any wall.",
+    )
+    @click.option(
+        "--sensor-box",
+        "boxes",
+        multiple=True,
+        metavar="X,Y[,Z],X,Y[,Z]",
+        help="Or in the stream, between two corners. Repeatable.",
+    )
+    @click.option(
+        "--sensor-keep-out",
+        "keep_out",
+        multiple=True,
+        metavar="X,Y[,Z],X,Y[,Z]",
+        help="A box where none may go, such as a thin trailing edge. Repeatable.",
+    )
+    @click.option(
+        "--sensor-spacing",
+        "spacing",
+        type=float,
+        metavar="DISTANCE",
+        help="The least distance from a chosen place to any other sensor.",
+    )
+    @wraps(command)
+    def gathered(**arguments: Any) -> None:
+        from flowtell.commands.sensors import SensorRequest
+
+        names = ("table", "count", "quantities", "boundaries", "boxes", "keep_out", "spacing")
+        request = SensorRequest(**{name: arguments.pop(name) for name in names})
+        command(sensors=request, **arguments)
 
     return gathered

@@ -9,15 +9,16 @@ from typing import Any
 import pandas as pd
 
 from flowtell.base.errors import InputError
-from flowtell.base.terminal import say, show_table
+from flowtell.base.terminal import say
+from flowtell.commands.answers import show_answers
 from flowtell.commands.outputs import require_outside
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.execution.processes import run_apart
 from flowtell.execution.tasks import Task, Tasks
 from flowtell.io.options import ReadOptions
 from flowtell.io.tables.files import write_csv
-from flowtell.reporting.words import answers_in_words
-from flowtell.study.stored.model import Model, NewCase, load_model, model_file
+from flowtell.study.stored.files import model_file
+from flowtell.study.stored.model import Model, NewCase, load_model
 
 
 def predict_cases(
@@ -38,6 +39,11 @@ def predict_cases(
         # Where Kedro found the user's code, if this is the project's folder.
         sys.path.append(str(Path("src").absolute()))
     loaded = _model(model, trusted)
+    if report and loaded.extractor.experiment.takes_readings:
+        raise InputError(
+            "--report draws the regions behind an answer, and a model of sensors has none. "
+            "The study's own report shows where they are."
+        )
     new = loaded.new_cases(
         cases, [conditions, shared], landmarks, options, case_column=case_column, sheet=sheet
     )
@@ -89,16 +95,8 @@ def _loaded(file: Path, trusted: tuple[str, ...], _modified: int) -> Model:
 
 
 def _show(answers: pd.DataFrame, model: Model) -> None:
-    recipe, targets = model.recipe, model.predictor.targets
-    columns = {target.name: answers_in_words(answers, target) for target in targets}
     flags = answers["unlike_training"].map({True: "UNLIKE the training cases", False: "ordinary"})
     flags = flags.where(answers["unconverged"] == "", "UNCONVERGED: " + answers["unconverged"])
-    say(f"{recipe.study}, {recipe.experiment}. In brackets: the 90% interval or set.", "bold")
-    show_table(pd.concat([pd.DataFrame(columns, answers.index), flags.rename("flow")], axis=1))
-    for target in targets:
-        if target.classes:
-            say(f"As {target.name}, this model knows only: {', '.join(target.classes)}.")
-    if recipe.note:
-        say(recipe.note.strip())
+    show_answers(answers, model.predictor.targets, {"flow": list(flags)}, vars(model.recipe))
     if model.caveat:
         say(model.caveat, "yellow")

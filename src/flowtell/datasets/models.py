@@ -7,7 +7,8 @@ from flowtell.execution import storage
 from flowtell.project import tracking
 from flowtell.project.mlmodel import mlflow_files
 from flowtell.study.stored.dropped import mark_current
-from flowtell.study.stored.model import MODEL_FILE, StoredModel
+from flowtell.study.stored.files import MODEL_FILE
+from flowtell.study.stored.model import StoredModel
 
 
 class ModelDataset(LocalDataset):

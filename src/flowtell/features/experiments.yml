@@ -1,4 +1,4 @@
-# The paper's Table 3, and `auto`. An entry under `experiments` in a project's conf joins these.
+# The paper's Table 3, `auto` and `sensors`. An entry under `experiments` in conf joins these.
 hc:
   summary: Expert regions, hand-crafted features
   regions: expert
@@ -35,3 +35,8 @@ auto:
   otherwise: [[patches, propagated], [stations, walls, totals], [propagated]]
   quantities: flow
   model: auto
+sensors:
+  summary: Noisy readings of a few sensors
+  regions: sensors
+  quantities: reading
+  model: sensors

@@ -14,10 +14,11 @@ from flowtell.features.method import Measurement
 from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.preparation import Frame, PreparedFlow
 from flowtell.features.regions import Regions
+from flowtell.features.sensors.method import Sensors
 from flowtell.features.settings import FeatureSettings
 from flowtell.features.stations.method import Stations
 
-Method = ExpertRegions | ReferenceClusters | ReferenceRegions | Stations | CustomRegions
+Method = ExpertRegions | ReferenceClusters | ReferenceRegions | Stations | Sensors | CustomRegions
 Measure = Callable[[PreparedFlow], Measurement]
 
 

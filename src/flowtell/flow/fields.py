@@ -28,6 +28,7 @@ TEMPERATURE: Dimensions = (0, 0, 0, 1)
 # derived: a function of those, or a turbulence model's variable. geometry: of the shape or mesh.
 # solver: a residual, a flux, a copy from an earlier time.
 Role = Literal["flow", "quantity", "derived", "geometry", "solver"]
+Turbulence = Literal["rans", "les", "laminar"]
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,18 @@ def unit(
     """The size of a field's unit in the system of these scales; 1 if its dimensions are unknown."""
     mass, distance, time, heat = dimensions or NUMBER
     return speed**-time * length ** (distance + time + 3 * mass) * density**mass * temperature**heat
+
+
+def unit_name(dimensions: Dimensions | None) -> str:
+    """Such as m2/s2. It holds if the case is in SI units, which flowtell does not need."""
+    if dimensions is None:
+        return ""
+    powers = list(zip(("kg", "m", "s", "K"), dimensions, strict=True))
+    above, below = (
+        " ".join(base + f"{abs(p):g}" * (abs(p) != 1) for base, p in powers if p * sign > 0)
+        for sign in (1, -1)
+    )
+    return (above or "1") + (f"/({below})" if " " in below else f"/{below}" if below else "")
 
 
 def magnitudes(values: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, MutableMapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,9 @@ from flowtell.flow.boundaries import (
     complete_boundaries,
     find_walls,
 )
-from flowtell.flow.fields import STANDARD, FieldKind, Role, mapped, turned, unit
+from flowtell.flow.fields import STANDARD, FieldKind, Role, Turbulence, mapped, turned, unit
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Physics
-
-Turbulence = Literal["rans", "les", "laminar"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

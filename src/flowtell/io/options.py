@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import PositiveFloat
 
 from flowtell.base.options import Options
-from flowtell.flow.flow import Turbulence
+from flowtell.flow.fields import Turbulence
 
 
 class ReadOptions(Options):

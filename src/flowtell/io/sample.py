@@ -18,8 +18,8 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.execution.atomic import replacing
 from flowtell.flow.boundaries import BoundaryKind, NamedFaces
-from flowtell.flow.fields import FieldKind
-from flowtell.flow.flow import Flow, Turbulence
+from flowtell.flow.fields import FieldKind, Turbulence
+from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Physics
 from flowtell.io import packing

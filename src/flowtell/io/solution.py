@@ -11,8 +11,7 @@ from typing import Any
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.flow.boundaries import BoundaryKind
-from flowtell.flow.fields import Dimensions, Role
-from flowtell.flow.flow import Turbulence
+from flowtell.flow.fields import Dimensions, Role, Turbulence
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Physics
 

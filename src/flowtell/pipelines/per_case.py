@@ -14,7 +14,7 @@ from flowtell.study.cases import Study
 
 def measuring_version() -> str:
     """Changes with any code that stands between a file and its features."""
-    return code_version("flow", "io", "clustering", "morphing", "features", "study")
+    return code_version("flow", "io", "clustering", "morphing", "features", "sensors", "study")
 
 
 def task(

@@ -22,6 +22,10 @@ def take_paths_from(catalog: dict[str, Any], parameters: dict[str, Any]) -> None
                 raise ValueError(f"move `{min(misplaced)}` from {name}.{key} to studies.{name}.")
             if entry:
                 study.setdefault(key, _place(entry, f"{name}.{key}"))
+        if isinstance(study, dict) and study and (entry := _entry(catalog, f"{name}.sensors")):
+            features = study.setdefault("features", {})
+            if isinstance(features, dict):
+                features.setdefault("sensors", _place(entry, f"{name}.sensors"))
 
 
 def raw_entries(project: Project, catalog: dict[str, Any]) -> dict[str, Any]:
@@ -32,8 +36,9 @@ def raw_entries(project: Project, catalog: dict[str, Any]) -> dict[str, Any]:
             "cases": {"type": _CASES, "read": study.read.model_dump(exclude_defaults=True)},
             "labels": {"type": _TABLE, "sheet": study.sheet},
             "landmarks": {"type": _TABLE},
+            "sensors": {"type": _TABLE},
         }
-        for key in (key for key in RAW if getattr(study, key)):
+        for key in (key for key in ours if getattr(study, key)):
             name, place = f"{study.name}.{key}", getattr(study, key)
             entry = _entry(catalog, name)
             if (

@@ -9,7 +9,7 @@ from kedro.pipeline import Pipeline
 from flowtell.base.terminal import say
 from flowtell.execution.tasks import Tasks
 from flowtell.models.targets import Target
-from flowtell.study.stored.model import DEFAULT_EXPERIMENT
+from flowtell.study.stored.files import DEFAULT_EXPERIMENT
 
 
 class FirstResult:

@@ -8,7 +8,7 @@ from importlib.metadata import distributions, version
 import yaml
 
 from flowtell.execution.fingerprint import LIBRARIES
-from flowtell.study.stored.model import MODEL_FILE
+from flowtell.study.stored.files import MODEL_FILE
 
 
 @cache

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field
 from flowtell.base.errors import InputError
 from flowtell.base.options import Options, validated
 from flowtell.execution.executor import ExecutionSettings
-from flowtell.features.experiments import EXPERIMENTS, Experiment
+from flowtell.features.experiments import BUILT_IN, Experiment
 from flowtell.simulation.airfoil.settings import AirfoilSet
 from flowtell.simulation.nose.settings import NoseSet
 from flowtell.study.settings import NAME_PATTERN, StudySettings
@@ -55,7 +55,7 @@ class Project(_Experiments):
         """Check a conf's parameters, whose paths start from `root`. A study set to null is off."""
         given = {str(name): s for name, s in (parameters.get("studies") or {}).items() if s}
         own = validated(_Experiments, {"experiments": parameters.get("experiments") or {}}, where)
-        shared = {"root": root, "declared": EXPERIMENTS | own.experiments}
+        shared = {"root": root, "declared": BUILT_IN | own.experiments}
         studies = {
             name: _completed(name, study, given, where) | {"name": name} | shared
             for name, study in given.items()

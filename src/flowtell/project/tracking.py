@@ -20,7 +20,7 @@ from flowtell.execution.atomic import replacing, unwritable
 from flowtell.execution.fingerprint import fingerprint
 from flowtell.project.mlmodel import mlflow_files
 from flowtell.study.evaluation import Evaluation
-from flowtell.study.stored.model import MODEL_FILE
+from flowtell.study.stored.files import MODEL_FILE
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

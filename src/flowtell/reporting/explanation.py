@@ -14,6 +14,7 @@ from flowtell.features.extractor import Extractor
 from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
+from flowtell.models.predictor import Predictor
 from flowtell.reporting.drawing.figure import Figure
 from flowtell.reporting.drawing.scene import Scene
 from flowtell.reporting.findings.regions import CLUSTERS, Layout, by_piece, departures, leading
@@ -48,6 +49,7 @@ def explain(
         answers: Its one row of the model's.
     """
     predictor, table = model.predictor, pd.DataFrame([features])
+    assert isinstance(predictor, Predictor)
     # A case's own clusters have no counterparts in other cases.
     is_unordered = bool(predictor.novelty.quantities)
     layout = _layout(model.extractor, case, is_unordered)

@@ -12,7 +12,7 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.balance import balance_name, mean_magnitudes
 from flowtell.clustering.roles import cluster_names
 from flowtell.features.preparation import physical_fields
-from flowtell.flow.fields import magnitudes
+from flowtell.flow.fields import magnitudes, unit_name
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import TERMS, equation, term_values
 from flowtell.reporting.drawing.figure import Figure
@@ -20,7 +20,6 @@ from flowtell.reporting.drawing.scene import Scene
 from flowtell.reporting.drawing.sheet import png
 from flowtell.reporting.drawing.view import View, category_colour, usual_range
 from flowtell.reporting.findings.regions import Layout, leading
-from flowtell.reporting.words import unit_name
 
 _MOST_FIELDS = 6
 _FILLS = ("#264653", "#8ab4c4", "#e9c46a", "#e76f51", "#b8b8b8", *color_sequences["Dark2"])

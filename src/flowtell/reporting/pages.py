@@ -13,6 +13,7 @@ from flowtell.reporting.findings.checks import checks, conditioned, morph_check
 from flowtell.reporting.findings.learning import learning
 from flowtell.reporting.findings.outcome import Outcome
 from flowtell.reporting.illustrations import Illustrations
+from flowtell.reporting.sensors import SensorFindings
 from flowtell.reporting.words import SPLITS, percent
 
 _WORST_LISTED = 10
@@ -42,6 +43,7 @@ def report_page(
         details={name: _details(outcome, name) for name in outcome.evaluations},
         by_group=tables.groups_table(outcome),
         cases=tables.cases_table(outcome, morphs),
+        sensors=SensorFindings.of(outcome),
         figures={name: own.figures for name, own in drawn.items()},
         regions=drawn["reference"].numbered,
     )

@@ -41,6 +41,10 @@ def print_answers(outcomes: Sequence[Outcome], page: Path, model: Path) -> None:
     needs = [f"--condition {shlex.quote(f'{column}=VALUE')}" for column in columns]
     needs += ["--landmarks FILE"] if settings.landmarks else []
     say(" ".join([f"Predict: flowtell predict {_short(model)} CASE", *sorted(needs)]))
+    for own in (outcome.settings for outcome in outcomes):
+        if own.sensor_experiment:
+            folder = _short(model.parents[1] / own.name / own.sensor_experiment)
+            say(f"         flowtell predict {folder} --readings FILE")
 
 
 def _short(path: Path) -> str:

@@ -4,7 +4,6 @@ import re
 
 import pandas as pd
 
-from flowtell.flow.fields import Dimensions
 from flowtell.models.targets import Target
 
 SPLITS = {
@@ -37,18 +36,6 @@ def percent(share: float | None) -> str:
     if share is None or pd.isna(share):
         return ""
     return f"{min(share, 0.999) if share < 1 else share:.1%}"
-
-
-def unit_name(dimensions: Dimensions | None) -> str:
-    """Such as m2/s2. It holds if the case is in SI units, which flowtell does not need."""
-    if dimensions is None:
-        return ""
-    powers = list(zip(("kg", "m", "s", "K"), dimensions, strict=True))
-    above, below = (
-        " ".join(base + f"{abs(p):g}" * (abs(p) != 1) for base, p in powers if p * sign > 0)
-        for sign in (1, -1)
-    )
-    return (above or "1") + (f"/({below})" if " " in below else f"/{below}" if below else "")
 
 
 def region_name(region: str) -> str:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from flowtell.clustering.settings import PAPER as PAPER_CLUSTERS
-from flowtell.features.experiments import EXPERIMENTS, Experiment
+from flowtell.features.experiments import BUILT_IN, Experiment
 from flowtell.features.extractor import methods_for, settled
 from flowtell.features.settings import FeatureSettings
 from flowtell.models.settings import PAPER as PAPER_NETWORKS
@@ -26,7 +26,7 @@ class StudySettings(LabelSettings):
     as_published: bool = False
     features: FeatureSettings = Field(FeatureSettings(), validate_default=True)
     experiments: tuple[str, ...] = Field(min_length=1)
-    declared: dict[str, Experiment] = Field(EXPERIMENTS, exclude=True)
+    declared: dict[str, Experiment] = Field(BUILT_IN, exclude=True)
 
     train_on: str | None = None
     protocol: Protocol = Protocol()
@@ -39,6 +39,16 @@ class StudySettings(LabelSettings):
         """The protocol whose scores count, then those reported beside it."""
         splits = dict.fromkeys([self.protocol.split, *self.other_splits])
         return [self.protocol.model_copy(update={"split": split}) for split in splits]
+
+    @property
+    def sensors(self) -> str | None:
+        """The place of its table of sensors, if it has one."""
+        return self.features.sensors if isinstance(self.features.sensors, str) else None
+
+    @property
+    def sensor_experiment(self) -> str | None:
+        """The first of its experiments that takes readings."""
+        return next((n for n in self.experiments if self.declared[n].takes_readings), None)
 
     def experiment(self, name: str) -> Experiment:
         return settled(self.declared[name], self.features)

@@ -151,7 +151,7 @@ def final_state(trainings: Results) -> tuple[dict[str, Any], storage.Arrays]:
 
 def batches(trainings: list[Training], kind: Any) -> list[list[Training]]:
     """Networks train fastest several at a time; the split never depends on the machine."""
-    if kind == "auto":
+    if kind in ("auto", "sensors"):
         return [[training] for training in trainings]
     alike = [list(same) for _, same in groupby(trainings, lambda training: training.grouped)]
     if len(alike) > 1:

@@ -38,10 +38,11 @@ def test_a_slice_tiles_its_plane(build, height):
 @pytest.mark.parametrize("build", [meshes.triangles, meshes.polygons])
 def test_each_cell_is_drawn_where_the_axes_say(build):
     scene = Scene(meshes.smooth_flow(mesh := build()))
-    columns, rows = (PIXELS * scene.places(mesh.centers)).astype(int).T
-    assert np.array_equal(scene.main.cells[rows, columns], np.arange(mesh.n_cells))
-    ticks = {text.text: text.x for text in scene.main.frame.texts if text.anchor == "middle"}
-    assert ticks["0.4"] == pytest.approx(scene.places([0.4, 0])[0], abs=0.1)
+    ((view, places),) = scene.showing(np.vstack([mesh.centers, [0.5, 0]]))
+    columns, rows = (PIXELS * places[:-1]).astype(int).T
+    assert np.array_equal(view.cells[rows, columns], np.arange(mesh.n_cells))
+    ticks = {text.text: text.x for text in view.frame.texts if text.anchor == "middle"}
+    assert ticks["0.5"] == pytest.approx(places[-1, 0], abs=0.1)
 
 
 def test_a_body_on_the_ground_is_shown_without_its_tunnel():

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from flowtell.base.errors import InputError
-from flowtell.flow.flow import Flow, Turbulence
+from flowtell.flow.fields import Turbulence
+from flowtell.flow.flow import Flow
 from flowtell.flow.imbalance import acts_as_eddy_viscosity
 from flowtell.flow.physics import Physics
 from flowtell.io.fields import names, roles

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from flowtell.flow.flow import Turbulence
+from flowtell.flow.fields import Turbulence
 from flowtell.io.formats import head, tail
 from flowtell.io.openfoam.dictionary import contents, read_dictionary, stored
 from flowtell.io.openfoam.entries import Dictionary, UnevaluatedError, matches, unless_unevaluated

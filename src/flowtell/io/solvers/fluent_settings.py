@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import h5py
 import numpy as np
 
-from flowtell.flow.flow import Turbulence
+from flowtell.flow.fields import Turbulence
 from flowtell.flow.physics import Axis, Diffusivity, Gravity, Physics, RotatingFrame, Vector
 from flowtell.io.solution import Statements
 

@@ -13,7 +13,7 @@ from flowtell.io.tables.numerals import readings
 
 BLANK = {"", "na", "n/a", "#n/a", "nan"}
 NO_NUMBER = BLANK | {"-", "--", "\u2013", "\u2014", "?", "null", "none"}
-_CASE = re.compile(r"#? ?cases?[ _-]?(id|name)?", re.IGNORECASE)
+CASE = re.compile(r"#? ?cases?[ _-]?(id|name)?", re.IGNORECASE)
 _SEARCHED = 2000  # lines, after which only the columns that have named a case are followed
 
 
@@ -72,10 +72,10 @@ def _best_fit(columns: list[_Column]) -> float:
 def _case_column(columns: list[_Column]) -> _Column:
     """The one called `case` if none fits better, or else the only one that fits."""
     best, *others = sorted(
-        columns, key=lambda c: (-c.fit, not _CASE.fullmatch(c.header), not c.header)
+        columns, key=lambda c: (-c.fit, not CASE.fullmatch(c.header), not c.header)
     )
-    for other in [] if _CASE.fullmatch(best.header) else others:
-        fits = other.fit > best.fit / 2 or _CASE.fullmatch(other.header)
+    for other in [] if CASE.fullmatch(best.header) else others:
+        fits = other.fit > best.fit / 2 or CASE.fullmatch(other.header)
         # An unnamed column that fits no better only numbers the rows.
         if fits and other.header and not other.lines.items() <= best.lines.items():
             raise InputError(
@@ -91,7 +91,7 @@ def _column(sheet: Sheet, key: int, lines: dict[str, list[int]]) -> _Column:
     used, first = {i for line in cases for i in rows[line]} - {key}, min(cases)
     rank = {
         line: (
-            bool(_CASE.fullmatch(row.get(key, ""))) and len(row) > 1,
+            bool(CASE.fullmatch(row.get(key, ""))) and len(row) > 1,
             sum(not (readings(row[i]) or row[i].lower() in NO_NUMBER) for i in used & row.keys()),
         )
         for line, row in rows.items()

@@ -1,9 +1,12 @@
 """Numbers as each country writes them, rewritten with a decimal point and no grouping."""
 
 import re
+from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
+from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError
 
 _EXPONENT = r"([eE][-+]?\d+)?"
@@ -11,6 +14,7 @@ PLAIN = re.compile(rf"[-+]?(\d+\.?\d*|\.\d+){_EXPONENT}")
 _WITH_POINT = re.compile(rf"{PLAIN.pattern}|[-+]?[1-9]\d{{0,2}}(,\d{{3}})+(\.\d+)?")
 _WITH_COMMA = re.compile(rf"[-+]?(\d+|\d*,\d+|[1-9]\d{{0,2}}(\.\d{{3}})+(,\d+)?){_EXPONENT}")
 _GROUPING = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))")
+_NO_VALUE = re.compile(r"\D*|#.*")
 _ASCII = {0x2212: "-"} | {0xFEE0 + ord(c): c for c in "0123456789+-.,"}  # minus, full width
 
 
@@ -50,3 +54,21 @@ def with_points(table: pd.DataFrame, separator: str) -> pd.DataFrame:
             plain[cell] = next(iter(ways.values()), cell)
         table[name] = table[name].map(plain)
     return table
+
+
+def as_floats(table: pd.DataFrame, separator: str) -> Floats:
+    """A logger's cells as numbers. A blank, an infinity, `OPEN` and `#DIV/0!` are all NaN."""
+    with suppress(ValueError, TypeError):
+        is_text = (table.dtypes == "object").any()
+        cells = table.to_numpy() if is_text else table.to_numpy(float, na_value=np.nan)
+        values = (np.where(cells == "", np.nan, cells) if is_text else cells).astype(float)
+        return np.where(np.isfinite(values), values, np.nan)
+    text = with_points(table.astype(object).map(lambda cell: str(cell).strip()), separator)
+    values = text.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    for row, column in np.argwhere(np.isnan(values)):
+        if not _NO_VALUE.fullmatch(cell := text.iat[row, column]):
+            raise InputError(
+                f"line {table.index[row]} has {cell!r} under {table.columns[column]!r}. "
+                "Write a number alone, or leave it blank."
+            )
+    return np.where(np.isfinite(values), values, np.nan)

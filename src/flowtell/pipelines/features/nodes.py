@@ -30,8 +30,10 @@ def tabulate_features(
     for name, case in study.cases.items():
         measured = [results.load(name, dict[str, Measurement]) for results in stages.values()]
         for reference in study.references:
-            averages = {k: v for stage in measured for k, v in stage[reference].averages.items()}
-            known = measured[0][reference].scales | condition_features(case.conditions)
+            # Sensors are laid on the first reference alone.
+            own = [stage.get(reference) or stage[study.references[0]] for stage in measured]
+            averages = {k: v for stage in own for k, v in stage.averages.items()}
+            known = own[0].scales | condition_features(case.conditions)
             rows[reference, name] = row_of(averages) | known
     index = pd.MultiIndex.from_tuples(list(rows), names=["reference", "case"])
     return pd.DataFrame(list(rows.values()), index).sort_index()

@@ -21,8 +21,10 @@ from flowtell.study.cases import Study
 from flowtell.study.conditions import needed_columns
 from flowtell.study.evaluation import Evaluation
 from flowtell.study.screening import Convergence
+from flowtell.study.sensors import Instruments, final_predictor, reading_only, train_sensors
 from flowtell.study.settings import StudySettings
-from flowtell.study.stored.model import MODEL_FILE, Recipe, StoredModel, feature_code
+from flowtell.study.stored.files import MODEL_FILE
+from flowtell.study.stored.model import Recipe, StoredModel, feature_code
 from flowtell.study.trainings import batches, final_state, plan_trainings, train
 
 
@@ -34,21 +36,27 @@ def train_models(
     experiment: str,
     trained_on: Study | None = None,
     training_features: pd.DataFrame | None = None,
+    reference_sensors: Results | None = None,
 ) -> Tasks:
     """Train a model for each fold, and one on all the data."""
     teacher, kind = trained_on or study, settings.experiment(experiment).model
     known = features if training_features is None else training_features
     labels, groups = teacher.labels, teacher.groups
-    rest = (study.targets, settings.model, settings.protocol.validation_share)
+    trainer: Any = train
+    rest: tuple[Any, ...] = (study.targets, settings.model, settings.protocol.validation_share)
+    model: Any = kind
+    if reference_sensors:
+        laid = reference_sensors.load(study.references[0], Extractor)
+        trainer, model, rest = train_sensors, Instruments.of(laid, settings), (study.targets,)
     data = [_digest(table) for table in (known, features, labels, pd.DataFrame(groups))]
     code = [
-        code_version("models", "study"),
+        code_version("models", "sensors", "study"),
         plugin_version(kind) if isinstance(kind, Plugin) else "",
     ]
     tasks = {}
     for batch in batches(plan_trainings(study, settings, teacher), kind):
-        digest = fingerprint(kind, batch, data, rest, code)
-        compute = partial(train, kind, batch, known, features, labels, groups, *rest)
+        digest = fingerprint(model, batch, data, rest, code)
+        compute = partial(trainer, model, batch, known, features, labels, groups, *rest)
         tasks[batch[0].name] = Task(digest, compute)
     return Tasks(f"{settings.name}: training {experiment}", tasks, execution, required=True)
 
@@ -101,6 +109,10 @@ def package_model(
     )
     parts = [results.load(study.references[0], Extractor) for results in extractors.values()]
     extractor = Extractor.gathered(parts, settings.experiment(experiment), settings.features)
+    if extractor.experiment.takes_readings:
+        predictor = final_predictor(trainings)
+        extractor = reading_only(extractor, predictor.sensors)
+        return StoredModel(recipe, extractor, predictor.to_state(), feature_code())
     return StoredModel(recipe, extractor, final_state(trainings), feature_code())
 
 

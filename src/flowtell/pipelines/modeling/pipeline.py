@@ -28,6 +28,7 @@ def create_pipeline(study: StudySettings) -> Pipeline:
 
 def _experiment(study: StudySettings, name: str, teacher: dict[str, str]) -> list[Node]:
     node = Wiring(study, "modeling", name).node
+    sensors = extractors_of(study, name) if study.experiment(name).takes_readings else {}
     return [
         node(
             nodes.train_models,
@@ -35,7 +36,7 @@ def _experiment(study: StudySettings, name: str, teacher: dict[str, str]) -> lis
             study=CASES,
             features="{study}.{experiment}.features",
             execution=EXECUTION,
-            **teacher,
+            **teacher | sensors,
         ),
         node(
             nodes.score_models, "{study}.{experiment}.evaluation", study=CASES, trainings=TRAININGS

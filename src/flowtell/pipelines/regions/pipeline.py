@@ -58,6 +58,8 @@ CLUSTERING = Stage(
     drawn=("propagated",),
 )
 MORPHING = Stage("morphing", "reference_regions", "morph_averages", ("lay_regions", "morph_cases"))
+# Its nodes are those of pipelines/sensing.
+SENSING = Stage("sensing", "reference_sensors", "sensor_averages", ("lay_sensors", "read_sensors"))
 
 
 def averages_of(study: StudySettings, experiment: str | None = None) -> dict[str, str]:
@@ -71,4 +73,5 @@ def extractors_of(study: StudySettings, experiment: str | None = None) -> dict[s
 
 
 def _stages(study: StudySettings, experiment: str | None) -> list[Stage]:
-    return [s for s in (EXPERT, MORPHING, CLUSTERING) if study.region_sets(s.name, experiment)]
+    stages = (EXPERT, MORPHING, CLUSTERING, SENSING)
+    return [s for s in stages if study.region_sets(s.name, experiment)]

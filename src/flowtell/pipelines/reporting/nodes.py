@@ -10,9 +10,12 @@ from flowtell.execution.tasks import Results, Task, Tasks
 from flowtell.pipelines.per_case import measuring_version
 from flowtell.pipelines.wiring import by_experiment
 from flowtell.reporting import illustrations, pages, tables
+from flowtell.reporting.drawing.sheet import png
 from flowtell.reporting.findings.outcome import Outcome
 from flowtell.reporting.findings.regions import most_unusual_field
 from flowtell.reporting.illustrations import Illustrations
+from flowtell.reporting.sensors import SensorFindings, positions
+from flowtell.sensors.tables import sensors_table
 from flowtell.study.cases import Study
 from flowtell.study.evaluation import Evaluation
 from flowtell.study.settings import StudySettings
@@ -58,6 +61,8 @@ def draw_figures(
         "reference": partial(illustrations.reference, typical, *stored, shares, learned),
         "worst": partial(illustrations.worst_cases, (first, typical), worst),
     }
+    if found := SensorFindings.of(outcome):
+        work["sensors"] = partial(positions, typical, found.sensors)
     if quality := _morph_quality(study, morphs):
         name = max(quality, key=lambda case: quality[case]["max_volume_ratio"])
         work["morph"] = partial(illustrations.morph, name, study.cases[name].source, laid[-1])
@@ -80,6 +85,20 @@ def write_report(
     outcome = _outcome(settings, study, baselines, evaluations)
     page = pages.report_page(outcome, drawn, _morph_quality(study, morphs))
     return page.encode(), drawn["reference"].paraview.tobytes()
+
+
+def list_sensors(
+    settings: StudySettings,
+    study: Study,
+    baselines: Results,
+    figures: Results,
+    **evaluations: Evaluation,
+) -> tuple[pd.DataFrame, pd.DataFrame, bytes]:
+    """The final model's sensors, the scores against their noise and number, and a picture."""
+    found = SensorFindings.of(_outcome(settings, study, baselines, evaluations))
+    assert found
+    drawn = figures.load("sensors", Illustrations).figures["positions"]
+    return sensors_table(found.sensors), found.curves, png([*drawn, *found.figures("count")])
 
 
 def _outcome(

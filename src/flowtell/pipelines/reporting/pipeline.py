@@ -2,7 +2,7 @@
 
 from kedro.pipeline import Pipeline
 
-from flowtell.pipelines.regions.pipeline import extractors_of
+from flowtell.pipelines.regions.pipeline import SENSING, extractors_of
 from flowtell.pipelines.reporting import nodes
 from flowtell.pipelines.wiring import EXECUTION, Wiring, of_experiments
 from flowtell.reporting.findings.outcome import leading_experiment
@@ -16,8 +16,12 @@ def create_pipeline(study: StudySettings) -> Pipeline:
     teacher = {"trained_on": "{trained}.good_cases"} if study.train_on else {}
     morphs = {"morphs": "{study}.morph_averages"} if study.region_sets("morphing") else {}
     regions = extractors_of(study) | {"reference_clusters": "{trained}.reference_clusters"}
+    regions.pop(SENSING.extractors, None)
+    listed = ["{study}.sensor_table", "{study}.sensor_scores", "{study}.sensor_picture"]
+    sensors = node(nodes.list_sensors, listed, figures="{study}.figures", **scored)
     return Pipeline(
         [
+            *([sensors] if study.sensor_experiment else []),
             node(nodes.tabulate_results, ["{study}.results", "{study}.predictions"], **scored),
             node(
                 nodes.draw_figures,

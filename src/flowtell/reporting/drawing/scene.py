@@ -93,12 +93,19 @@ class Scene:
         frame = replace(front.frame, caption="Seen through the walls")
         return View(frame, cells, np.where(cells < 0, 0.6 + 0.4 * front.light, light))
 
-    def places(self, points: Floats, side: float = 1.0) -> Floats:
-        """Where points lie on the plot of `main` in 2D, and of `front` or `back` in 3D."""
+    def showing(self, points: Floats) -> list[tuple[View, Floats]]:
+        """Views for some points, with their places on each plot: in 2D, one that holds them all."""
         if self.flow.dim == 2:
-            return placed(points, self._framed(0.35), self.main.frame.size)
-        camera, window = self._camera(side)
-        return placed(points @ camera[:2].T, window, _fitted(window, _room(window)))
+            window = _box(np.vstack([self._framed(0.12), points]))
+            room = 0.04 * np.ptp(window, axis=0).max()
+            window = _box(np.vstack([window, points - room, points + room]))
+            view = self._flat(self._cells, window, (0, 1), _WHOLE)
+            return [(view, placed(points, window, view.frame.size))]
+        views = []
+        for view, side in ((self.front, 1.0), (self.back, -1.0)):
+            camera, window = self._camera(side)
+            views.append((view, placed(points @ camera[:2].T, window, view.frame.size)))
+        return views
 
     @cached_property
     def _cells(self) -> Polygons:

@@ -14,7 +14,7 @@ from flowtell.study.cases import Study
 from flowtell.study.evaluation import Evaluation
 from flowtell.study.screening import unconverged
 from flowtell.study.settings import StudySettings
-from flowtell.study.stored.model import DEFAULT_EXPERIMENT
+from flowtell.study.stored.files import DEFAULT_EXPERIMENT
 
 _MOST_MISTAKES = 3
 

@@ -21,15 +21,16 @@ from flowtell.io.discovery import find_cases
 from flowtell.io.options import ReadOptions
 from flowtell.io.tables.lookup import conditions_of, landmarks_of
 from flowtell.models.predictor import Predictor
+from flowtell.sensors.predictor import STATE, SensorPredictor
 from flowtell.study.conditions import condition_features, given_row, require_known, source_of
 from flowtell.study.screening import Convergence
 from flowtell.study.source import Source
 from flowtell.study.stored.dropped import why_outdated
+from flowtell.study.stored.files import model_file
 from flowtell.study.stored.migration import migrated
+from flowtell.study.stored.readings import NO_SENSORS, answers_for, readings_for
 from flowtell.study.survey import convergence_facts
 
-MODEL_FILE = "model.npz"
-DEFAULT_EXPERIMENT = "auto"
 _OTHER_CODE = (
     "This model was trained under another release of flowtell or of its numerical libraries, so "
     "its features may differ here. To be certain, use those releases, or run the study again."
@@ -81,19 +82,20 @@ class NewCase:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Answers from solver output. A `caveat` says why they may not be those of training."""
+    """Answers from flows or readings. A `caveat` says why they may not be those of training."""
 
     recipe: Recipe
     extractor: Extractor
-    predictor: Predictor
+    predictor: Predictor | SensorPredictor
     caveat: str = ""
 
     def predict(
         self,
-        cases: Any,
+        cases: Any = None,
         conditions: Table = None,
         landmarks: Table = None,
         *,
+        readings: Any = None,
         case_column: str | None = None,
         sheet: str | None = None,
         **options: Any,
@@ -104,9 +106,22 @@ class Model:
             cases: A path, glob, flow or PyVista mesh; a list of them; or a mapping of them by name.
             conditions: Values by name that all the cases share, or a table's path.
             landmarks: Points by name that all the cases share, or a table's path.
+            readings: For a model of sensors, in place of cases: a table's path, a DataFrame, or
+                a mapping from each sensor to its reading or readings.
             case_column, sheet: Where to look in the table of conditions, if it leaves a doubt.
             options: Those of `flowtell.read`, which override the study's own.
         """
+        if (cases is None) == (readings is None):
+            raise InputError("Give either cases or `readings`.")
+        if isinstance(cases, pd.DataFrame) and isinstance(self.predictor, SensorPredictor):
+            cases, readings = None, cases
+        if readings is not None:
+            if not isinstance(self.predictor, SensorPredictor):
+                raise InputError(NO_SENSORS)
+            if landmarks or case_column or options or isinstance(conditions, str | Path):
+                raise InputError("With readings, give only `sheet` and a mapping of conditions.")
+            read = readings_for(self.predictor, readings, conditions, sheet)
+            return answers_for(self.predictor, read)
         given = validated(ReadOptions, options, "The options")
         new = self.new_cases(
             cases, [conditions], landmarks, given, case_column=case_column, sheet=sheet
@@ -178,7 +193,11 @@ def load_model(path: str | Path, trusted: Collection[str] = ()) -> Model:
         stored = storage.rebuilt(StoredModel, migrated(plain))
         require_trusted((plugin.type for plugin in stored.extractor.plugins), trusted)
         state, arrays = stored.predictor
-        predictor = Predictor.from_state(state, arrays, trusted)
+        predictor = (
+            SensorPredictor.from_state(state, arrays)
+            if STATE in state
+            else Predictor.from_state(state, arrays, trusted)
+        )
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
     except (KeyError, TypeError, ValueError, IndexError) as error:
@@ -189,19 +208,6 @@ def load_model(path: str | Path, trusted: Collection[str] = ()) -> Model:
 
 def feature_code() -> str:
     return code_version("flow", "clustering", "morphing", "features")
-
-
-def model_file(path: Path) -> Path:
-    """The file that a model's path means."""
-    for file in (path, path / MODEL_FILE, path / DEFAULT_EXPERIMENT / MODEL_FILE):
-        if file.is_file():
-            return file
-    below = [
-        file for d in ("*", "*/*", "data/06_models/*/*") for file in path.glob(f"{d}/{MODEL_FILE}")
-    ]
-    others = ", ".join(str(file.parent) for file in sorted(below))
-    remedy = f"Name one of {others}." if others else "`kedro run` leaves them in data/06_models."
-    raise InputError(f"{path}: no model here. {remedy}")
 
 
 def _named(cases: Any) -> dict[str, Any]:

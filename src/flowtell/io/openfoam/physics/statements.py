@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from flowtell.flow import fields
-from flowtell.flow.flow import Turbulence
+from flowtell.flow.fields import Turbulence
 from flowtell.flow.physics import Diffusivity
 from flowtell.io.openfoam.entries import Dictionary, UnevaluatedError, unless_unevaluated
 from flowtell.io.openfoam.fields import Snapshot

@@ -1,0 +1,1 @@
+"""What sensors read in a simulated flow."""

@@ -1,0 +1,1 @@
+"""Sensors are laid on the reference, and read in each case."""

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from flowtell import InputError
+from flowtell.sensors.recalibration import recalibrated
+from flowtell.sensors.tables import Readings
+from tests.sensors.rigs import covered, noisy, predictor, widths
+
+
+def measured(count, seed):
+    """Readings of a rig that the simulations do not quite describe."""
+    readings, labels = noisy(predictor().sensors, count, seed)
+    return Readings(1.08 * readings + 0.1 * np.linspace(0, 1, 12), labels.astype(str)), labels
+
+
+def test_a_few_labelled_measurements_restore_the_coverage():
+    real, labels = measured(400, 1)
+    before = predictor().answers(real.values)
+    after = [
+        recalibrated(predictor(), measured(6, s)[0]).answers(real.values) for s in range(2, 12)
+    ]
+    assert covered(before, labels, "bend") < 0.5
+    assert np.mean([covered(own, labels, "bend") for own in after]) > 0.85
+    assert np.mean([widths(own, "bend").mean() for own in after]) < 1
+    assert set(after[0]["calibrated_on"]) == {"6 real measurements"}
+
+
+def test_lucky_measurements_narrow_no_interval():
+    readings, _ = noisy(predictor().sensors, 5)
+    before = predictor().answers(readings)
+    exact = Readings(readings, before[["lift", "bend", "sign"]].astype(str))
+    after = recalibrated(predictor(), exact).answers(readings)
+    assert np.allclose(widths(after, "lift"), widths(before, "lift"))
+
+
+def test_what_cannot_calibrate_is_refused():
+    real, _ = measured(5, 1)
+    with pytest.raises(InputError, match="Fewer than 3"):
+        recalibrated(predictor(), measured(2, 1)[0])
+    with pytest.raises(InputError, match="label for 'bend'"):
+        recalibrated(predictor(), Readings(real.values, real.labels.drop(columns="bend")))
+    with pytest.raises(InputError, match="Check their units"):
+        recalibrated(predictor(), Readings(500 * real.values, real.labels))
+    with pytest.raises(InputError, match="already"):
+        recalibrated(recalibrated(predictor(), real), real)

@@ -58,32 +58,37 @@ class FarField:
         return Pose(rotation, by_body(body) - by_body.scale * rotation @ body, by_body.scale)
 
     def holding(
-        self, case: "FarField", posed: Floats, pose: Pose, starts: Floats, goal: Goal, size: float
+        self, case: "FarField", posed: Floats, pose: Pose, markers: Ints, goal: Goal, size: float
     ) -> tuple[Ints, Goal]:
-        """The case's points that the body would drag along, and a goal that keeps them on here.
+        """The body's markers and goal, with those that keep the case's sides on these.
 
-        They slide as far as the body takes them, as the ground must under a body that grows.
+        The sides slide as far as the body takes them, as the ground must under a body that grows.
 
         Args:
-            posed: The case's `nodes`, in the reference's frame.
-            starts: Likewise the body's markers, which are to go to `goal`.
+            posed: The case's points, in the reference's frame.
         """
-        normals = case.node_normals @ pose.rotation.T
-        near = np.flatnonzero(
-            np.isfinite(KDTree(starts).query(posed, distance_upper_bound=goal.radius + size)[0])
-        )
-        near = near[abs(self._heights(posed[near], normals[near])[0]) < _SAME_SIDE * size]
+        starts, points = posed[markers], posed[case.nodes]
+        normals, reach = case.node_normals @ pose.rotation.T, goal.radius + size
+        near = np.flatnonzero(KDTree(starts).query(points, distance_upper_bound=reach)[0] < reach)
+        near = near[abs(self._heights(points[near], normals[near])[0]) < _SAME_SIDE * size]
         if not len(near):
-            return near, goal
-        near = near[spread_samples(posed[near], normals[near], _SPACING * goal.finest)[0]]
-        dragged = deform(posed[near], plan_levels(starts, [goal]))
-        heights, outward = self._heights(dragged, normals[near])
-        return case.nodes[near], replace(
+            return markers, goal
+        _, foot, under = np.intersect1d(markers, case.nodes[near], return_indices=True)
+        targets = goal.targets.copy()
+        targets[foot] = self._dropped(targets[foot], normals[near[under]])
+        goal = replace(goal, targets=targets)
+        near = near[spread_samples(points[near], normals[near], _SPACING * goal.finest)[0]]
+        dragged = deform(points[near], plan_levels(starts, [goal]))
+        return np.append(markers, case.nodes[near]), replace(
             goal,
-            targets=np.vstack([goal.targets, dragged - heights[:, None] * outward]),
-            normals=np.vstack([goal.normals, outward]),
+            targets=np.vstack([targets, self._dropped(dragged, normals[near])]),
+            normals=np.vstack([goal.normals, normals[near]]),
             tolerances=np.pad(goal.tolerances, (0, len(near)), "edge"),
         )
+
+    def _dropped(self, points: Floats, normals: Floats) -> Floats:
+        heights, outward = self._heights(points, normals)
+        return points - heights[:, None] * outward
 
     def _heights(self, points: Floats, normals: Floats) -> tuple[Floats, Floats]:
         """How far points lie beyond the nearest face that looks their way, and its normal."""

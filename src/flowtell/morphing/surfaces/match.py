@@ -98,11 +98,10 @@ class SurfaceMatcher:
         pose = by_walls = similar_pose(starts, targets)
         if self._far_field and (far_field := self._rest(mesh, faces)):
             pose = self._far_field.pose_of(far_field, by_walls, starts.mean(axis=0), self.size)
-            posed = pose(mesh.points[far_field.nodes])
-            held, goal = self._far_field.holding(
-                far_field, posed, pose, pose(starts), goal, self.size
+            posed = pose(mesh.points)
+            markers, goal = self._far_field.holding(
+                far_field, posed, pose, markers, goal, self.size
             )
-            markers = np.append(markers, held)
         return Match(
             pose,
             by_walls.rotation,

@@ -156,7 +156,7 @@ def choose_reference(
         references += [name for name in [*ranked, *sources] if groups.get(name) not in taken][:1]
 
     source = sources[first]
-    reference = source.prepared(Frame.of(settings, source.landmarks, source.length))
+    reference = source.prepared(source.as_frame(settings))
     chord = _chord(reference)
     size = np.linalg.norm(chord[1] - chord[0]) if chord else _walls(reference.flow)[0]
     stations = _has_stations(reference)

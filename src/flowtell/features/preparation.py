@@ -40,7 +40,7 @@ class Frame:
         length: The reference's length, the unit of the regions' coordinates.
         derived: Functions from a flow to further quantities, by name.
         fields: The files' further fields that are averaged; if None, the reference's physical ones.
-        free_stream: Whether each case's unit of speed is its own free stream's.
+        free_stream: Whether each case's unit of speed is that of its own far field or inlets.
         kind: The reference's dimension and turbulence, once it has been read.
         terms: Those of its equation.
         others: The quantities beyond the paper's: `fields`, their own terms, and `derived`.
@@ -139,8 +139,9 @@ def prepare(
     if frame.free_stream:
         if not (stream := free_stream_speed(flow)):
             raise InputError(
-                f"{flow.source}: it has no far field with a stream, whose speed is this study's "
-                "unit. Use cases of the reference's kind, or set `features.free_stream` to false."
+                f"{flow.source}: it has no stream through a far field or an inlet, whose speed is "
+                "this study's unit. Use cases of the reference's kind, or set "
+                "`features.free_stream` to false."
             )
         scales["condition.free_stream"], speed = stream / speed, stream
     names = sorted(frame.landmarks)
@@ -183,10 +184,12 @@ def physical_fields(flow: Flow) -> tuple[str, ...]:
 
 
 def free_stream_speed(flow: Flow) -> float:
-    """The mean speed over the far field, or zero if there is none."""
-    parts = [part for part in flow.boundaries.values() if part.kind == "far field"]
-    swept = sum(part.areas @ magnitudes(part.fields["U"]) for part in parts)
-    return float(swept / sum(part.areas.sum() for part in parts)) if parts else 0.0
+    """The mean speed over the far field, or else over the inlets; zero if there are none."""
+    for kind in ("far field", "inlet"):
+        if parts := [part for part in flow.boundaries.values() if part.kind == kind]:
+            swept = sum(part.areas @ magnitudes(part.fields["U"]) for part in parts)
+            return float(swept / sum(part.areas.sum() for part in parts))
+    return 0.0
 
 
 def _require_like(flow: Flow, frame: Frame) -> None:

@@ -96,7 +96,7 @@ class FeatureSettings(Options):
         fields: The files' further fields that are averaged; by default, every physical one.
         derived: Functions from a flow to further quantities, by name.
         methods: Classes that find regions, by name.
-        free_stream: Whether each case's unit of speed is its own free stream's.
+        free_stream: Whether each case's unit of speed is that of its own far field or inlets.
         pose: Whether each case is turned and shifted onto the reference by its boundaries, where
             no landmarks are given.
         own_length: Whether each case's unit of length grows with its own size.

@@ -34,15 +34,7 @@ class Source:
 
     def as_frame(self, settings: FeatureSettings) -> Frame:
         """The frame of a study whose first reference this is."""
-        marks = {name: [x / self.length for x in point] for name, point in self.landmarks.items()}
-        return Frame(
-            settings.cell_filter,
-            marks,
-            self.length,
-            settings.derived,
-            settings.fields,
-            settings.free_stream,
-        )
+        return Frame.of(settings, self.landmarks, self.length)
 
     def prepared(self, frame: Frame, in_memory: Any = None) -> PreparedFlow:
         """The case at `path`, or else a flow or PyVista mesh that stands for it."""

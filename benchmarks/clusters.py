@@ -27,7 +27,7 @@ SCHEDULE = set(NETWORKS.model_fields_set) - {"inputs"}
 # The settings that go back to the paper's, and the experiments that they touch.
 VARIANTS = {
     "defaults": (set(), EXPERIMENTS),
-    "raw": ({"scaling", "coordinates"}, EXPERIMENTS),
+    "raw": ({"scaling", "coordinates", "n_components"}, EXPERIMENTS),
     "hard": ({"blur", "temperature"}, EXPERIMENTS),
     "nearest": ({"propagation"}, (CR_HC, PROP)),
     "volume": ({"weights"}, EXPERIMENTS),

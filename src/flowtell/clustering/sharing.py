@@ -11,7 +11,7 @@ from flowtell.clustering.responsibilities import expected_moments, log_densities
 from flowtell.clustering.settings import ClusteringSettings
 from flowtell.clustering.variational import Posterior, Prior, label_moments, update
 
-# A stopping rule would give like flows different numbers of them, and so a jump between the two.
+# A stopping rule would give similar flows different numbers of them, and so a jump.
 ITERATIONS = 8
 
 

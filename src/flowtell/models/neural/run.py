@@ -48,7 +48,7 @@ class TrainingRun:
         return cls(scaler(data.table), y, emphases(data.heads), validation, data.seed)
 
     def twins(self) -> list[Self]:
-        """Two runs on the principal components: in their own sizes, and all of like size.
+        """Two runs on the principal components: as they are, and whitened.
 
         Adam gives each input a step of its own, so it finds the small differences between features
         that are much alike only once those are inputs. Enlarging them helps further where they are

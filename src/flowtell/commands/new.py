@@ -100,8 +100,10 @@ def _report(
         ),
         "extra fields": ", ".join(settings.features.fields or ()) or "none",
         "reference": " and ".join(study.references) + ", never scored",
-        "length": _scale(settings.length),
-        "speed": "each case's free stream"
+        "pose": "each case's, from its boundaries" if settings.features.pose else "",
+        "length": _scale(settings.length)
+        + ", and in proportion to each case's size" * settings.features.own_length,
+        "speed": "each case's free stream or inflow"
         if settings.features.free_stream
         else _scale(settings.speed),
         "viscosity": "the column nu" if len({c.source.options.nu for c in cases}) > 1 else "",

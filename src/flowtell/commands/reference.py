@@ -34,7 +34,8 @@ _FEWEST_CASES = 3
 _TRIAL_MORPHS, _FEWEST_TRIALS, _TRIAL_CELLS = 14, 4, 100_000
 # A morph that turns the walls more than this leaves vectors that cannot be compared.
 _BENT = np.radians(12)
-_SAME_SCALE = 1.05
+# Sizes that differ less are left alone, since a defect such as a cut trailing edge may be the cause.
+_SAME_SPEED, _SAME_SIZE = 1.05, 1.25
 # The stations on each limb by which a passage is judged plain, and their weight beside its traits.
 _STATIONS, _PROFILE_WEIGHT = 12, 4.0
 # An airfoil's area is under this share of its chord squared; a circle's is 0.79.
@@ -50,7 +51,7 @@ class Preview:
         survey: Their `survey_facts`.
         held, fields: The fields that they all have, and the physical ones among those.
         lacking: What they lack of velocity, pressure and viscosity.
-        speeds_vary: Whether they all have a free stream, and not all of one speed.
+        speeds_vary: Whether they all have a far field or an inlet, and not all of one speed.
         can_pose, sizes_vary: Whether they all have a chord or a stream, and differ in size.
     """
 
@@ -122,9 +123,9 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
         sorted(common),
         [field for field in dict.fromkeys(solved) if field in common],
         list(commonest[2]),
-        _vary(list(speeds.values())),
+        _vary(list(speeds.values()), _SAME_SPEED),
         all(sizes[name] for name in alike),
-        _vary([sizes[name] for name in alike]),
+        _vary([sizes[name] for name in alike], _SAME_SIZE),
     )
 
 
@@ -193,8 +194,8 @@ def _traits(flow: Flow) -> list[float]:
     return [flow.mesh.n_cells, *_walls(flow), *quantiles]
 
 
-def _vary(scales: list[float]) -> bool:
-    return max(scales) > _SAME_SCALE * min(scales) > 0
+def _vary(scales: list[float], ratio: float) -> bool:
+    return max(scales) > ratio * min(scales) > 0
 
 
 def _oddness(rows: list[list[float]]) -> Floats:

@@ -31,8 +31,12 @@ morph_fc:
   model: mlp
 auto:
   summary: Automatic regions, features and model
-  regions: [patches, propagated, walls]
-  otherwise: [[patches, propagated], [stations, walls, totals], [propagated]]
+  regions: [patches, wall_patches, propagated, stations, walls, totals]
+  otherwise:
+    - [patches, wall_patches, propagated, walls]
+    - [patches, wall_patches, propagated]
+    - [stations, walls, totals]
+    - [propagated]
   quantities: flow
   model: auto
 sensors:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from flowtell.base.arrays import Floats
+from flowtell.base.errors import InputError
 from flowtell.features.averages import Averages, average
 from flowtell.features.cells.means import plain_means
 from flowtell.features.cells.patches import patch_regions
@@ -36,10 +37,16 @@ class RegionTarget:
     cells: MorphTarget
     regions: dict[str, Regions]
     by_parts: bool
+    is_optional: bool
 
     def morph(self, case: PreparedFlow) -> Morph:
         marks = partial(Parts.of, case.flow) if self.by_parts else case.landmark_points
-        return self.cells.map(case.flow.mesh, marks, case.flow.source)
+        try:
+            return self.cells.map(case.flow.mesh, marks, case.flow.source)
+        except InputError:
+            if not self.is_optional:
+                raise
+            return self.cells.unmorphed(case.flow.mesh)
 
     def __call__(self, case: PreparedFlow) -> Measurement:
         mapped, flow = self.morph(case), replace(case.flow, fields=case.fields)
@@ -57,14 +64,17 @@ class ReferenceRegions(RegionMethod):
 
     Attributes:
         landmarks: Given ones, or else the parts of its boundary; None if its chord serves.
+        is_optional: Whether a case that cannot be morphed only lacks these regions, its stations
+            serving instead. Otherwise it is refused.
     """
 
     mesh: Mesh
     landmarks: Floats | Parts | None
     settings: MorphSettings
     laid: dict[str, Regions]
+    is_optional: bool = False
 
-    stage, uses = "morphing", ("regions", "morphing")
+    stage, uses = "morphing", ("regions", "morphing", "stations")
 
     @classmethod
     def offers(cls, settings: FeatureSettings) -> dict[str, str | None]:
@@ -95,7 +105,8 @@ class ReferenceRegions(RegionMethod):
         )
         # Bad landmarks are refused here, before any case is tried.
         checked_marks(marks, reference.flow.mesh, "the reference")
-        return cls(reference.flow.mesh, marks, settings.morphing, laid)
+        is_optional = settings.stations is True and not (reference.landmarks or "morphed" in sets)
+        return cls(reference.flow.mesh, marks, settings.morphing, laid, is_optional)
 
     def regions(self, case: PreparedFlow, sets: Collection[str]) -> dict[str, Regions]:
         """The same for every case, once that has been morphed."""
@@ -122,6 +133,7 @@ class ReferenceRegions(RegionMethod):
             MorphTarget(twin, self.landmarks, cells, self.settings),
             {name: regions.on(cells) for name, regions in self.laid.items()},
             isinstance(self.landmarks, Parts),
+            self.is_optional,
         )
 
 

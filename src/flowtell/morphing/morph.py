@@ -173,6 +173,17 @@ class MorphTarget:
             mesh, self._matcher.match(mesh, marks, self._layer.wall_points, name), name
         )
 
+    def unmorphed(self, mesh: Mesh) -> Morph:
+        """What stands for a morph that failed: every cell lies outside the case, and gets NaN."""
+        count = len(self._cells)
+        return Morph(
+            lambda values: np.full((count, *values.shape[1:]), np.nan),
+            np.eye(mesh.dim),
+            mesh.points,
+            _quality(np.ones(1), 1, np.zeros(1)),
+            partial(sparse.csr_array, (count, len(mesh.points))),
+        )
+
     def _deformed(self, mesh: Mesh, match: Match, name: str) -> Morph:
         if mesh.n_cells > _LARGE:
             _ = mesh.boundary_heights

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from flowtell.models.scores import confusion
 from flowtell.reporting import charts, tables
-from flowtell.reporting.findings.checks import checks, conditioned, morph_check
+from flowtell.reporting.findings.checks import checks, conditioned, morph_check, unmorphed_check
 from flowtell.reporting.findings.learning import learning
 from flowtell.reporting.findings.outcome import Outcome
 from flowtell.reporting.illustrations import Illustrations
@@ -31,7 +31,7 @@ def report_page(
         "report",
         outcome=outcome,
         split=SPLITS[outcome.leading.main_split],
-        checks=[*checks(outcome), *([morph_check(morphs)] if morphs else [])],
+        checks=[*checks(outcome), *(c(morphs) for c in (unmorphed_check, morph_check) if morphs)],
         conditioned=conditioned(outcome),
         worst=outcome.worst_cases(_WORST_LISTED),
         learning=curves,

@@ -16,6 +16,7 @@ REGION_SETS = {
     "expert": "The expert's regions",
     "morphed": "The expert's regions",
     "patches": "Automatic patches",
+    "wall_patches": "Patches on the walls",
     "walls": "Stations on the walls",
     "stations": "Stations from inlet to outlet",
 }

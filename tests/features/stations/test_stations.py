@@ -61,8 +61,10 @@ def test_auto_takes_patches_then_stations_then_clusters():
     def regions(**settings):
         return settled(EXPERIMENTS["auto"], FeatureSettings(**settings)).regions
 
-    assert regions() == ("patches", "propagated")
-    assert regions(stations=True) == ("patches", "propagated", "walls")
+    morphed = ("patches", "wall_patches", "propagated")
+    assert regions() == morphed
+    assert regions(stations="walls") == (*morphed, "walls")
+    assert regions(stations=True) == (*morphed, "stations", "walls", "totals")
     assert regions(morph=False, stations=True) == ("stations", "walls", "totals")
     assert regions(morph=False) == ("propagated",)
 

@@ -113,6 +113,17 @@ def morph_check(morphs: Mapping[str, Mapping[str, float]]) -> Check:
     )
 
 
+def unmorphed_check(morphs: Mapping[str, Mapping[str, float]]) -> Check:
+    """Given the same."""
+    return Check(
+        "every case was morphed",
+        "Some cases could not be morphed",
+        "They have no patches, and are judged by their stations. Their walls may differ from the "
+        "reference's by a body or an opening.",
+        {name: "not morphed" for name, own in morphs.items() if own["outside_share"] == 1},
+    )
+
+
 def conditioned(outcome: Outcome) -> dict[str, str]:
     """How well the conditions alone give the targets that follow them, which is no fault."""
     baselines = outcome.baselines

@@ -57,7 +57,8 @@ def inspect_case(case: Path, out: Path | None, options: ReadOptions) -> None:
     if names := equation(flow):
         terms = term_values(flow)
         arrays |= dict(zip(names, np.hsplit(terms, len(names)), strict=True))
-        arrays |= {"imbalance": cell_imbalance(flow, terms), "patch": patch_regions(flow).labels}
+        arrays["imbalance"] = cell_imbalance(flow, terms)
+        arrays["patch"] = patch_regions(flow)["patches"].labels
     write_vtu(given, arrays, out / "inspection.vtu")
     say(f"\nWrote {', '.join(pictures)} and, for ParaView, inspection.vtu in {out}")
 

@@ -1,119 +1,130 @@
-"""From a .vtu file to the features of the paper's six experiments, beside the peers chained.
+"""From a file to an experiment's features, beside the usual tools chained.
 
+Each chain is timed twice, with both sides doing the same work: finding clusters in flowtell's
+default way, and in the paper's. A third row sets the default beside the tools' paper's way.
 What depends on the reference alone is done beforehand on both sides, and is not timed.
+The peers are given the regions and the correspondence of the boundaries for nothing.
 """
 
 import tempfile
-import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import pyvista
-from scipy.spatial import cKDTree
-from sklearn.mixture import BayesianGaussianMixture
 
-import flowtell
 from benchmarks import flows
-from benchmarks.morphing import airfoil_controls, dense_rbf, probe
-from benchmarks.terms import vtk_terms
+from benchmarks.morphing import airfoil_controls
+from benchmarks.peers import Peers
 from benchmarks.timing import Comparison, timed
+from flowtell.clustering.settings import ClusteringSettings
+from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.experiments import EXPERIMENTS, Experiment
-from flowtell.features.expert import expert_regions
 from flowtell.features.extractor import Extractor, settled
-from flowtell.features.preparation import prepare
+from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.settings import FeatureSettings, Lines
 from flowtell.io.export import write_vtu
+from flowtell.io.options import ReadOptions
+from flowtell.study.source import Source
 
-AIRFOIL = FeatureSettings(regions={"line": Lines()})
-TREE_ROWS = 10_000
+SIX = ("hc", "cr_hc", "free_cr_fc", "prop_cr_fc", "morph_hc", "morph_fc")
+WAYS = {
+    "by default": ClusteringSettings(),
+    "in the paper's way": ClusteringSettings(
+        n_components=10, propagation="nearest", blur=0.0, temperature=0.0, anchor=0.0
+    ),
+}
+CONTROLS = 2000
 
 
 def compare(full):
-    yield _compare("airfoil", flows.airfoil)
+    yield from _airfoils("airfoil", flows.airfoil)
+    yield from _noses(160_000)
     if full:
-        yield _compare("triangles", flows.triangles)
+        yield from _airfoils("triangles", flows.triangles)
+        yield from _noses(1_280_000)
 
 
 class Chain:
-    """flowtell's way from a file to the features, as the pipelines go."""
+    """flowtell's way from a file to some experiments' features, as the pipelines go."""
 
-    def __init__(self, reference, settings):
-        self.six = {n: settled(own, settings) for n, own in EXPERIMENTS.items() if n != "auto"}
-        sets = Experiment(regions=[name for own in self.six.values() for name in own.regions])
-        self.extractor = Extractor.fit(prepare(reference), sets, settings, seed=0)
-        _, self.clusters, self.regions = self.extractor.methods
+    def __init__(self, reference, names, settings):
+        self.experiments = [settled(EXPERIMENTS[name], settings) for name in names]
+        sets = Experiment(regions=[name for own in self.experiments for name in own.regions])
+        prepared = reference.prepared(reference.as_frame(settings))
+        self.extractor = Extractor.fit(prepared, sets, settings, seed=0)
+        self.methods = {type(method): method for method in self.extractor.methods}
 
-    def features(self, path, **options):
-        case = prepare(flowtell.read(path, **options), self.extractor.frame)
-        averages = self.extractor.measure(case).averages
-        return {name: own.row(averages) for name, own in self.six.items()}
+    def features(self, source):
+        """Each experiment's row, and the averages that they came from."""
+        averages = self.extractor.measure(source.prepared(self.extractor.frame)).averages
+        return [own.row(averages) for own in self.experiments], averages
 
 
-def _compare(name, build):
+def beside_peers(work, data, reference, case, names, morph=None, **settings):
+    """The three rows. `morph` adds that step to the peers, and words how the answers compare."""
+    flow = case.prepared(reference.as_frame(FeatureSettings())).flow
+    peers, rows = Peers(Path(case.path), flow), {}
+    for way, clustering in WAYS.items():
+        chain = Chain(reference, names, FeatureSettings(clustering=clustering, **settings))
+        seconds, (_, averages) = timed(lambda chain=chain: chain.features(case), repeats=3)
+        if not rows:
+            answers = morph(peers, chain, averages) if morph else "not compared"
+        steps = peers.branch().clusters(chain.methods[ReferenceClusters], free="free" in averages)
+        rows[way] = steps.seconds, seconds
+    rows["by default, beside the paper's way"] = (
+        rows["in the paper's way"][0],
+        rows["by default"][1],
+    )
+    for way, (steps, seconds) in rows.items():
+        spent = ", ".join(f"{step} {own:.2g} s" for step, own in steps.items())
+        yield Comparison(
+            f"{work}, {way}",
+            f"{data}, {flow.mesh.n_cells:,} cells",
+            f"The peers chained: {spent}",
+            sum(steps.values()),
+            seconds,
+            answers,
+        )
+
+
+def _airfoils(data, build):
     reference, case = build(case=0), build(case=1)
-    chain = Chain(reference, AIRFOIL)
+
+    def morph(peers, chain, averages):
+        controls = airfoil_controls(case.mesh, reference.mesh)
+        return _morphed(peers, chain, case.mesh.points, controls, averages, "morphed")
+
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "flow.vtu")
-        write_vtu(case, {}, path)
-        our_seconds, ours = timed(lambda: chain.features(path, nu=case.nu), repeats=3)
-        steps, theirs = _peers(path, case, reference, chain)
-    gaps = {
-        experiment: np.nanmedian(np.abs(np.divide(_speeds(ours[experiment]), speeds) - 1))
-        for experiment, speeds in theirs.items()
-    }
-    spent = ", ".join(f"{step} {seconds:.2g} s" for step, seconds in steps.items())
-    differences = ", ".join(f"{experiment} {gap:.2%}" for experiment, gap in gaps.items())
-    return Comparison(
-        "File to six experiments",
-        f"{name}, {case.mesh.n_cells:,} cells",
-        f"The peers chained: {spent}",
-        sum(steps.values()),
-        our_seconds,
-        f"median difference in regional speed: {differences}",
-    )
+        sources = []
+        for i, flow in enumerate([reference, case]):
+            write_vtu(flow, {}, path := Path(folder, f"{i}.vtu"))
+            sources.append(Source(str(path), ReadOptions(nu=flow.nu)))
+        work, regions = "File to six experiments", {"line": Lines()}
+        yield from beside_peers(work, data, *sources, SIX, morph, regions=regions)
 
 
-def _speeds(row):
-    return [value for name, value in row.items() if name.endswith(".speed")]
+def _noses(n_cells):
+    """All boundary nodes would not fit in memory, so the peer's RBF has CONTROLS of them."""
+
+    def morph(peers, chain, averages):
+        prepared = case.prepared(chain.extractor.frame)
+        mesh, points = prepared.flow.mesh, np.asarray(peers.grid.points, float)
+        nodes = np.unique(mesh.face_points[mesh.face_offsets[mesh.boundary]])
+        nodes = np.random.default_rng(0).choice(nodes, CONTROLS, replace=False)
+        goals = chain.methods[ReferenceRegions].target.morph(prepared).points[nodes]
+        controls = points[nodes], goals - points[nodes], 0.02
+        return _morphed(peers, chain, points, controls, averages, "patches")
+
+    with tempfile.TemporaryDirectory() as folder:
+        reference, case = (flows.nose_folder(Path(folder), n_cells, i) for i in flows.NOSES)
+        yield from beside_peers("File to `auto`", "nose", reference, case, ["auto"], morph)
 
 
-def _peers(path, case, reference, chain):
-    """Each step's time, and the regional speeds. Regions and correspondence come for nothing."""
-    steps = {}
-
-    def step(name, work, scale=1.0):
-        seconds, result = timed(work)
-        steps[name] = steps.get(name, 0.0) + scale * seconds
-        return result
-
-    grid = step("reading", lambda: pyvista.read(path))
-    areas = step("reading", lambda: grid.compute_cell_sizes(length=False, volume=False)["Area"])
-    centers = step("reading", lambda: np.asarray(grid.cell_centers().points)[:, :2])
-    fields = {"U": grid["U"][:, :2], "p": grid["p"], "nut": grid["nut"]}
-    terms = step("terms", lambda: vtk_terms(grid, replace(case, fields=fields)))
-    values = np.column_stack([*fields.values(), terms])
-
-    rows = step("mixture", lambda: chain.clusters.space.rows(terms, centers))
-    mixture = BayesianGaussianMixture(n_components=AIRFOIL.clustering.n_components, random_state=0)
-    with warnings.catch_warnings(action="ignore"):
-        labels = step("mixture", lambda: mixture.fit_predict(rows))
-    tree, some = cKDTree(chain.clusters.rows), rows[:: len(rows) // TREE_ROWS]
-    step("tree", lambda: tree.query(some), len(rows) / len(some))
-    table = pd.DataFrame(values * areas[:, None]).assign(area=areas)
-    step("averages", lambda: table.groupby(labels).sum(), 2)
-
-    controls, regions = (
-        airfoil_controls(case.mesh, reference.mesh),
-        chain.regions.laid["morphed"],
-    )
-    points = step("morph", lambda: dense_rbf(case.mesh.points, *controls))
-    morphed, _ = step("morph", lambda: probe(grid, points, values, reference.centers, "cell_tree"))
-
-    lines = expert_regions(prepare(case), AIRFOIL.regions).weights
-    speeds = {"hc": (lines, values), "morph_hc": (regions.weights, morphed)}
-    return steps, {
-        name: weights @ np.hypot(*cells[:, :2].T) / weights.sum(axis=1)
-        for name, (weights, cells) in speeds.items()
-    }
+def _morphed(peers, chain, points, controls, averages, name):
+    """The peers probe only the cells that lie in a region, as flowtell does."""
+    regions, mesh = chain.methods[ReferenceRegions].laid[name], chain.methods[ReferenceRegions].mesh
+    cells = np.unique(regions.cells)
+    velocity = peers.morphed(points, controls, mesh.centers[cells])[:, : mesh.dim]
+    weights, ours = regions.on(cells).weights, averages[name]
+    theirs = weights @ np.linalg.norm(velocity, axis=1) / weights.sum(axis=1)
+    gap = np.nanmedian(np.abs(theirs / ours.values[:, ours.quantities.index("speed")] - 1))
+    return f"speeds in the morphed regions differ by {gap:.2%} (median)"

@@ -13,33 +13,31 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
 import click
-import numpy as np
 import pandas as pd
 import psutil
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from benchmarks import flows
+from benchmarks.chain import Chain
+from benchmarks.timing import on_all_cores
+from flowtell.base.threads import thread_limit
 from flowtell.execution import storage
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.features.experiments import EXPERIMENTS, Experiment
 from flowtell.features.preparation import Frame
 from flowtell.features.settings import FeatureSettings, Sections
-from flowtell.io.options import ReadOptions
 from flowtell.io.sample import save_sample
-from flowtell.io.tables.landmarks import read_landmarks
-from flowtell.simulation import openfoam
 from flowtell.study import measuring
-from flowtell.study.conditions import source_of
 from tests.projects import change, make_project
 
 CELLS = (20_000, 160_000, 1_280_000, 10_000_000)
-# The bundled p6_healthy and p5_04, which reach those sizes when split.
-NOSES = (29, 23)
 CASES = (100, 1000, 10_000)
 RESULTS = flows.DATA / "benchmarks" / "scaling.json"
 FIGURE = Path(__file__).parents[1] / "docs" / "images" / "scaling.png"
@@ -51,27 +49,35 @@ STAGES = {"expert": "expert", "clusters": ["propagated", "free"], "morph": ["mor
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(["cells", "cases", "cores"]))
-def main(parts):
-    """Measure the given parts, or all. The others keep their last results in the plot."""
-    measures = {"cells": against_cells, "cases": against_cases, "cores": against_cores}
+@click.argument("parts", nargs=-1, type=click.Choice(["cells", "cases", "workers", "threads"]))
+@click.option("--size", "sizes", type=int, multiple=True, help="Cells or cases, if not the usual.")
+def main(parts, sizes):
+    """Measure the given parts, or all. The plot keeps the last results at the usual sizes."""
+    measures = {
+        "cells": against_cells,
+        "cases": against_cases,
+        "workers": against_workers,
+        "threads": against_threads,
+    }
     for part in parts or measures:
         rows = []
-        for row in measures[part]():
+        for row in measures[part](*[sizes] * bool(sizes)):
             print(part, ", ".join(f"{key} {value:,.2f}" for key, value in row.items()), flush=True)
             rows.append(row)
+        if sizes:
+            continue
         results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
         RESULTS.parent.mkdir(exist_ok=True)
         RESULTS.write_text(json.dumps(results | {part: rows}))
         _plot(results | {part: rows})
 
 
-def against_cells():
+def against_cells(sizes=CELLS):
     """One case from a binary OpenFOAM folder to every experiment's averages, on one core."""
-    for n_cells in CELLS:
+    for n_cells in sizes:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            reference, case = (_apart(_write_nose, folder, n_cells, i) for i in NOSES)
+            reference, case = (_apart(flows.nose_folder, folder, n_cells, i) for i in flows.NOSES)
             frame = Frame(NOSE.cell_filter, reference.landmarks, 1.0)
             once = _apart(_measured, _prepare, folder, reference, frame)
             yield _apart(_measured, _measure, folder, case, frame) | {
@@ -80,19 +86,36 @@ def against_cells():
             }
 
 
-def against_cases():
+def against_cases(sizes=CASES):
     """`kedro run` up to the features of all seven experiments, on every core."""
-    for count in CASES:
+    for count in sizes:
         with tempfile.TemporaryDirectory() as name:
             yield {"cases": count, **_kedro_features(_many_airfoils(Path(name), count))}
 
 
-def against_cores():
-    """The same, for 2,000 cases with one worker and with two."""
-    for workers in (1, 2):
+def against_workers(sizes=(2000,)):
+    """The same, with one worker and with two."""
+    for count, workers in product(sizes, (1, 2)):
         with tempfile.TemporaryDirectory() as name:
-            project = _many_airfoils(Path(name), 2000)
-            yield {"workers": workers, **_kedro_features(project, f"execution.workers={workers}")}
+            project, asked = _many_airfoils(Path(name), count), f"execution.workers={workers}"
+            yield {"cases": count, "workers": workers, **_kedro_features(project, asked)}
+
+
+def against_threads(sizes=(1_280_000,)):
+    """`auto`'s work on one nose and on its reference, by the clock, on one core and on all."""
+    for n_cells in sizes:
+        with tempfile.TemporaryDirectory() as name:
+            reference, case = (flows.nose_folder(Path(name), n_cells, i) for i in flows.NOSES)
+            fit = partial(Chain, reference, ["auto"], NOSE)
+            yield {
+                "cells": n_cells,
+                **_named("case", on_all_cores(partial(fit().features, case), repeats=1)),
+                **_named("reference", on_all_cores(fit, repeats=1)),
+            }
+
+
+def _named(work, figures):
+    return {f"{work} {name}": value for name, value in figures.items()}
 
 
 def _apart(function, *arguments):
@@ -102,42 +125,11 @@ def _apart(function, *arguments):
 
 
 def _measured(function, *arguments):
-    with threadpool_limits(1):
+    with threadpool_limits(1), thread_limit(1):
         start = time.process_time()
         facts = function(*arguments)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     return facts | {"seconds": time.process_time() - start, "gigabytes": peak}
-
-
-def _write_nose(folder, n_cells, index):
-    name = sorted((flows.DATA / "01_raw/nosepat/cases").glob("*.flow"))[index].stem
-    flow, case = flows.nose(n_cells, index), folder / name
-    mesh = _untangled(flow.mesh)
-    openfoam.write_poly_mesh(case, mesh, [openfoam.Patch("all", "wall", mesh.boundary)])
-    for field in ("U", "p", "nut"):
-        openfoam.write_field(case / "1" / field, flow.fields[field], {})
-    landmarks = read_landmarks(flows.DATA / "01_raw/nosepat/landmarks.csv")[name]
-    options = ReadOptions(nu=flow.nu, turbulence="les")
-    return source_of(case, name, {}, options, landmarks, 1.0, 1.0)
-
-
-def _untangled(mesh):
-    """Splitting a concave cell turns a few of its parts inside out, so their points are relaxed."""
-    loose = np.zeros(len(mesh.points), bool)
-    while (bad := np.append(mesh.volumes <= 0, False)).any():
-        quads = mesh.face_points.reshape(-1, 4)
-        loose[quads[bad[mesh.owner] | bad[mesh.neighbour]]] = True
-        near = quads[loose[quads].any(axis=1)]
-        edges = np.column_stack([near.ravel(), np.roll(near, 1, axis=1).ravel()])
-        edges = np.vstack([edges, edges[:, ::-1]])
-        here, there = edges[loose[edges[:, 0]]].T
-        moving, row, counts = np.unique(here, return_inverse=True, return_counts=True)
-        points = mesh.points.copy()
-        for _ in range(5):
-            sums = np.column_stack([np.bincount(row, axis) for axis in points[there].T])
-            points[moving] = (points[moving] + sums / counts[:, None]) / 2
-        mesh = mesh.moved(points)
-    return mesh
 
 
 def _prepare(folder, source, frame):

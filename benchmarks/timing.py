@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from flowtell.base.threads import thread_limit
@@ -29,3 +30,15 @@ def timed(work, repeats=1):
             result = work()
             times.append(time.process_time() - start)
     return min(times), result
+
+
+def on_all_cores(work, repeats=3):
+    """The least time by the clock that `work()` takes on one thread and on all."""
+    times = {1: [], cpu_count(): []}
+    for count in [*times] * repeats:
+        with threadpool_limits(1), thread_limit(count):
+            start = time.perf_counter()
+            work()
+            times[count].append(time.perf_counter() - start)
+    one, every = min(times[1]), min(times[cpu_count()])
+    return {"on one core": round(one, 2), "on all": round(every, 2), "ratio": round(one / every, 2)}

@@ -2,7 +2,9 @@
 
 from flowtell.project.configuration import ConfigLoader, ProjectContext
 from flowtell.project.hooks import ProjectHooks
+from flowtell.project.session import ProjectSession
 
+SESSION_CLASS = ProjectSession
 HOOKS = (ProjectHooks(),)
 DISABLE_HOOKS_FOR_PLUGINS = ("kedro-telemetry",)
 CONTEXT_CLASS = ProjectContext

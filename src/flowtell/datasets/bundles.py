@@ -4,11 +4,11 @@ from typing import Any
 
 from kedro.utils import load_obj
 
-from flowtell.datasets.files import LocalDataset
+from flowtell.datasets.files import LocalDataset, StampedFile
 from flowtell.execution import storage
 
 
-class BundleDataset(LocalDataset):
+class BundleDataset(StampedFile, LocalDataset):
     """An instance of the class that `holds` names."""
 
     def __init__(self, filepath: str, holds: str, metadata: dict[str, Any] | None = None) -> None:

@@ -24,7 +24,22 @@ class LocalDataset(AbstractDataset[Any, Any]):
         return {"filepath": str(self.path)}
 
 
-class BytesDataset(LocalDataset):
+class StampedFile:
+    """A file of results, whose state `kedro run` remembers."""
+
+    path: Path
+
+    def stamp(self) -> Any:
+        """Changes whenever the file does."""
+        return file_stamp(self.path)
+
+
+def file_stamp(path: Path) -> tuple[str, int, int, int]:
+    found = path.stat()
+    return str(path), found.st_size, found.st_mtime_ns, found.st_ino
+
+
+class BytesDataset(StampedFile, LocalDataset):
     """A finished file, written atomically."""
 
     def load(self) -> bytes:

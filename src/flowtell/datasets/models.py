@@ -1,8 +1,9 @@
 """Saved models, and their runs in MLflow."""
 
 from pathlib import Path
+from typing import Any
 
-from flowtell.datasets.files import BytesDataset, LocalDataset
+from flowtell.datasets.files import BytesDataset, LocalDataset, file_stamp
 from flowtell.execution import storage
 from flowtell.project import tracking
 from flowtell.project.mlmodel import mlflow_files
@@ -23,6 +24,9 @@ class ModelDataset(LocalDataset):
         storage.save(data, self.path / MODEL_FILE)
         mark_current(self.path)
 
+    def stamp(self) -> Any:
+        return [file_stamp(file) for file in sorted(self.path.iterdir())]
+
 
 class RunsDataset(LocalDataset):
     """An MLflow store. Saving logs records; loading gives the store's URI."""
@@ -33,3 +37,7 @@ class RunsDataset(LocalDataset):
 
     def save(self, data: list[tracking.Record]) -> None:
         tracking.log(data, self.path)
+
+    def stamp(self) -> Any:
+        """None for a store elsewhere, which must be asked what it holds."""
+        return None if tracking.is_shared() else file_stamp(self.path / "mlflow.db")

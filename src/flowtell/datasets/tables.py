@@ -3,11 +3,13 @@
 import json
 import warnings
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from kedro_datasets._typing import TablePreview
 from kedro_datasets.pandas import CSVDataset, ParquetDataset
 
+from flowtell.datasets.files import file_stamp
 from flowtell.execution.atomic import replacing
 from flowtell.execution.storage import require_version
 from flowtell.io.tables.files import write_csv
@@ -34,8 +36,12 @@ class FeaturesDataset(ParquetDataset):
         table = data.copy(deep=False)
         table.attrs["format_version"] = FEATURES_VERSION
         with replacing(self.path) as scratch:
-            table.to_parquet(scratch)
+            # Of thousands of columns of measured numbers, these would only take time.
+            table.to_parquet(scratch, use_dictionary=False, write_statistics=False)
         mark_current(self.path)
+
+    def stamp(self) -> Any:
+        return None if why_outdated(self.path) else file_stamp(self.path)
 
     def preview(self, nrows: int = 5) -> TablePreview:
         return shown(self.load().head(nrows).iloc[:, :30].reset_index())
@@ -46,6 +52,9 @@ class SpreadsheetDataset(CSVDataset):
 
     def save(self, data: pd.DataFrame) -> None:
         write_csv(data, Path(self._filepath))
+
+    def stamp(self) -> Any:
+        return file_stamp(Path(self._filepath))
 
     def preview(self, nrows: int = 5) -> TablePreview:
         return shown(pd.read_csv(self._filepath, nrows=nrows, dtype={"case": str}))

@@ -2,6 +2,7 @@
 
 import base64
 from itertools import chain
+from typing import Any
 
 from kedro_datasets._typing import ImagePreview
 
@@ -19,6 +20,12 @@ class TasksDataset(LocalDataset):
 
     def save(self, data: Tasks) -> None:
         data.run(self.path)
+
+    def stamp(self) -> Any:
+        """None while a task has failed, since that is tried again."""
+        if not self._exists() or (results := self.load()).failures:
+            return None
+        return str(self.path), results.fingerprints, sorted(f.name for f in self.path.iterdir())
 
     def _exists(self) -> bool:
         return Results.exist(self.path)

@@ -23,8 +23,7 @@ def fingerprint(*parts: Any) -> str:
 def code_version(*packages: str) -> str:
     """A digest of these subpackages, what all of them rest on, and the numerical libraries."""
     folders = [_ROOT / package for package in ("base", *packages)]
-    files = [
-        file for folder in folders for kind in ("*.py", "*.yml") for file in folder.rglob(kind)
-    ]
+    kinds = ("*.py", "*.yml", "*.jinja")
+    files = [file for folder in folders for kind in kinds for file in folder.rglob(kind)]
     sources = [file.read_bytes() for file in sorted([*files, _ROOT / "execution/storage.py"])]
     return fingerprint(sources, [version(name) for name in LIBRARIES])

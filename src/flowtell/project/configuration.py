@@ -57,9 +57,11 @@ class ProjectContext(KedroContext):
 
     Attributes:
         active: The latest context's project, from which the pipelines are generated.
+        active_data: Its data folder.
     """
 
     active: ClassVar[Project | None] = None
+    active_data: ClassVar[Path]
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
@@ -70,7 +72,7 @@ class ProjectContext(KedroContext):
             refuse(error)
         self.data: Path = loader.data_folder(self.project_path)
         loader["parameters"] = dict(self.project)
-        ProjectContext.active = self.project
+        ProjectContext.active, ProjectContext.active_data = self.project, self.data
         pipelines.configure(f"{self._package_name}.pipeline_registry")
 
     @property

@@ -58,6 +58,10 @@ def tracking_uri(folder: Path) -> str:
     return os.environ.get(_VARIABLE) or _uri(folder / "mlflow.db")
 
 
+def is_shared() -> bool:
+    return bool(os.environ.get(_VARIABLE))
+
+
 def follow_move(folder: Path) -> None:
     """MLflow records where artifacts are by absolute path, and has no call that changes it."""
     if not (folder / "mlflow.db").exists():
@@ -86,7 +90,7 @@ def log(records: Iterable[Record], folder: Path) -> None:
     from mlflow.exceptions import MlflowException
     from sqlalchemy.exc import DatabaseError
 
-    shared = bool(os.environ.get(_VARIABLE))
+    shared = is_shared()
     # The project's lock rules out live runs under this tag; a shared store has other projects'.
     owner = fingerprint(platform.node(), folder) if shared else "local"
     try:

@@ -1,0 +1,8 @@
+"""Python's collector of reference cycles, in the processes that are flowtell's own."""
+
+import gc
+
+
+def collect_seldom() -> None:
+    """At its default of 700 objects, it takes a fifth of the time of importing and compiling."""
+    gc.set_threshold(100_000)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from flowtell.base.errors import InputError
+from flowtell.base.garbage import collect_seldom
 from flowtell.commands.options import pairs, reading_options, sensor_options
 
 # Kedro adds the commands of a group of this name to its own, and flowtell has none for it.
@@ -47,6 +48,7 @@ def main() -> None:
       cd mystudy && kedro run
       flowtell predict data/06_models/mystudy/auto new_case
     """
+    collect_seldom()
 
 
 @main.command(short_help="Look at one case before any training.")

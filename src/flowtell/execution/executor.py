@@ -1,5 +1,6 @@
 """The one executor: it maps work over cases, on this machine's cores or on a Dask cluster."""
 
+import gc
 import logging
 import os
 import warnings
@@ -12,6 +13,7 @@ from typing import Any
 
 import joblib
 import psutil
+from joblib.externals.loky import process_executor
 from pydantic import Field
 from rich.console import Console
 from rich.progress import (
@@ -24,6 +26,7 @@ from rich.progress import (
 )
 
 from flowtell.base.errors import InputError
+from flowtell.base.garbage import collect_seldom
 from flowtell.base.options import Options
 from flowtell.base.threads import libraries_on_one_thread, thread_count, thread_limit
 from flowtell.execution import user_code
@@ -36,6 +39,7 @@ Outcomes = Iterator[tuple[str, str | None]]
 
 _BYTES_PER_WORKER = 400e6
 _BYTES_PER_CELL = 1300
+_MOST_GROWTH = 1_000_000_000
 
 
 class ExecutionSettings(Options):
@@ -117,10 +121,10 @@ def run_all(
 def _on_this_machine(work: Mapping[str, Work], workers: int, threads: int) -> Iterator[Outcomes]:
     """The outcomes as they come. Leaving early ends the workers and the programs that they run."""
     backend = joblib.parallel_config(
-        "loky", inner_max_num_threads=1, initializer=end_with, initargs=(os.getpid(),)
+        "loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)
     )
     with backend, warnings.catch_warnings(), ExitStack() as started:
-        # joblib replaces a worker that has grown, as one does by importing torch. No work is lost.
+        # joblib replaces a worker that has grown by `_MOST_GROWTH` bytes. No work is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         warnings.filterwarnings("ignore", ".*adjusting the input task iterator")
         parallel = joblib.Parallel(
@@ -137,6 +141,13 @@ def _on_this_machine(work: Mapping[str, Work], workers: int, threads: int) -> It
             )
             started.enter_context(closing(outcomes))
         yield outcomes
+
+
+def _start_worker(parent: int) -> None:
+    end_with(parent)
+    collect_seldom()
+    # At joblib's own limit, importing torch passes for a leak, and a new worker imports it again.
+    process_executor._MAX_MEMORY_LEAK_SIZE = _MOST_GROWTH
 
 
 @contextmanager
@@ -183,6 +194,8 @@ def _attempt(
         raise
     except Exception as error:
         return name, f"{type(error).__name__}: {error}"
+    finally:
+        gc.collect(1)  # A young cycle may hold a whole flow.
     return name, None
 
 

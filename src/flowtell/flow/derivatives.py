@@ -34,23 +34,25 @@ def differentiate(
             (n_fields, dim, dim, n). Several threads may call it at once.
     """
     values = np.require(values, np.float64, ["C", "W"])
-    # Worked out here, once, and not by each thread.
-    centers, *_ = mesh.centers, mesh.face_areas, mesh.cell_neighbours
-
-    def fit(cells: Ints, attempt: int) -> tuple[Floats, Floats]:
-        rings, damping = ATTEMPTS[attempt]
-        around = stencils(mesh, cells, 1.5 * n_monomials(mesh.dim), rings)
-        found = fit_quadratics(around, centers, values, damping)
-        gradients, hessians, gains = (array[..., : len(cells)] for array in found)
-        unsound = np.flatnonzero(~(gains < MAX_GAIN))
-        if len(unsound) and attempt + 1 < len(ATTEMPTS):
-            gradients[..., unsound], hessians[..., unsound] = fit(cells[unsound], attempt + 1)
-        return gradients, hessians
+    _ = mesh.centers, mesh.face_areas, mesh.cell_neighbours  # Here, and not by each thread.
 
     def block(rows: slice) -> None:
-        use(rows, *fit(np.arange(rows.start, rows.stop) if cells is None else cells[rows], 0))
+        own = np.arange(rows.start, rows.stop) if cells is None else cells[rows]
+        use(rows, *_fitted(mesh, values, own))
 
     in_blocks(block, mesh.n_cells if cells is None else len(cells), BLOCK)
+
+
+def _fitted(mesh: Mesh, values: Floats, cells: Ints, attempt: int = 0) -> tuple[Floats, Floats]:
+    rings, damping = ATTEMPTS[attempt]
+    around = stencils(mesh, cells, 1.5 * n_monomials(mesh.dim), rings)
+    found = fit_quadratics(around, mesh.centers, values, damping)
+    gradients, hessians, gains = (array[..., : len(cells)] for array in found)
+    unsound = np.flatnonzero(~(gains < MAX_GAIN))
+    if len(unsound) and attempt + 1 < len(ATTEMPTS):
+        again = _fitted(mesh, values, cells[unsound], attempt + 1)
+        gradients[..., unsound], hessians[..., unsound] = again
+    return gradients, hessians
 
 
 def gradient(mesh: Mesh, values: Floats, cells: Ints | None = None) -> Floats:

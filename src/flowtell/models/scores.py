@@ -24,17 +24,20 @@ def score(
 ) -> dict[str, float]:
     """Every score that the predictions' columns allow, by name; see docs/models.md."""
     scores: dict[str, float] = {"n_samples": predictions.index.nunique(), "accuracy": np.nan}
-    if len(right := all_right(predictions, labels, targets).dropna().astype(bool)):
+    labels = _truth(predictions, labels, targets)
+    hits = _hits(predictions, labels, targets)
+    if len(right := _all_of(hits).dropna().astype(bool)):
         low, high = accuracy_interval(right, groups)
         scores |= {"accuracy": float(right.mean()), "accuracy_low": low, "accuracy_high": high}
     for target in targets:
-        answers, truth = labelled(predictions, labels, target)
+        known = labels[target.name].notna().to_numpy()
+        answers, truth = predictions[known], labels[target.name][known]
         own: dict[str, float] = {"n_samples": answers.index.nunique()}
         if len(answers):
             measure = _class_scores if target.kind == "class" else _number_scores
             own |= measure(answers, truth, target)
             if target.discrete:
-                own["accuracy"] = all_right(answers, labels, [target]).mean()
+                own["accuracy"] = hits[target.name].mean()
         scores |= {f"{target.name}.{name}": float(value) for name, value in own.items()}
     if "unlike_training" in predictions:
         scores["flagged"] = float(predictions["unlike_training"].mean())
@@ -46,9 +49,24 @@ def all_right(
 ) -> pd.Series:
     """Whether each prediction has every discrete target right; NA if its case has none labelled."""
     discrete = [target for target in targets if target.discrete]
-    answers, truth = typed_labels(predictions, discrete), _truth(predictions, labels, discrete)
-    right = ((answers == truth) | truth.isna()).all(axis=1)
-    return right.astype("boolean").mask(truth.isna().all(axis=1))
+    return _all_of(_hits(predictions, _truth(predictions, labels, discrete), discrete))
+
+
+def _hits(
+    predictions: pd.DataFrame, truth: pd.DataFrame, targets: Sequence[Target]
+) -> pd.DataFrame:
+    """For each discrete target 1 if its answer is right, 0 if wrong, NaN if it has no label."""
+    answers = typed_labels(predictions, [target for target in targets if target.discrete])
+    hits = {
+        name: np.where(truth[name].isna(), np.nan, own.to_numpy() == truth[name].to_numpy())
+        for name, own in answers.items()
+    }
+    return pd.DataFrame(hits, predictions.index)
+
+
+def _all_of(hits: pd.DataFrame) -> pd.Series:
+    least = np.fmin.reduce(hits.to_numpy(float), axis=1, initial=np.nan)
+    return pd.Series(pd.arrays.BooleanArray(least == 1, np.isnan(least)), hits.index)
 
 
 def labelled(

@@ -61,7 +61,7 @@ def typed_labels(labels: pd.DataFrame, targets: Sequence[Target]) -> pd.DataFram
 
 def _typed(column: pd.Series, target: Target) -> pd.Series:
     def require(good: pd.Series, what: str, remedy: str) -> None:
-        if len(bad := column[~good & column.notna()]):
+        if not good.to_numpy().all() and len(bad := column[~good & column.notna()]):
             raise InputError(
                 f"The target {target.name!r} {what} for {quoted(bad.index)} "
                 f"(found {quoted(bad.unique())}). {remedy}."

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from flowtell.base.plugins import Plugin
@@ -139,5 +140,8 @@ def _record(settings: StudySettings, study: Study, scored: Evaluation, model: Pa
 
 
 def _digest(table: pd.DataFrame) -> str:
-    rows = pd.util.hash_pandas_object(table).to_numpy() if len(table) else b""
-    return fingerprint(list(table.columns), hashlib.sha256(bytes(rows)).hexdigest())
+    # pandas hashes column by column, and features have thousands.
+    numbers = np.ascontiguousarray(table.select_dtypes("float"))
+    rest = pd.util.hash_pandas_object(table.select_dtypes(exclude="float")) if len(table) else []
+    rows = numbers.tobytes() + np.asarray(rest).tobytes()
+    return fingerprint(list(table.columns), hashlib.sha256(rows).hexdigest())

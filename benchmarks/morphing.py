@@ -5,6 +5,8 @@ own form of the case's mesh, which the terms need anyway, nor for what depends o
 alone. The peer is given the correspondence for nothing, while flowtell's time includes it.
 """
 
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -91,16 +93,19 @@ def _noses():
 
 
 def _ours(flow, target, landmarks):
-    terms = term_values(flow)
+    terms, runs = term_values(flow), []
 
-    def work():
-        # Landmarks that differ by rounding keep a 3D case's spectrum from being remembered.
-        mapped = target.map(flow.mesh, None if landmarks is None else next(variants))
-        return mapped, project_flow(mapped, flow, terms)[0]["U"]
+    def work(case):
+        mapped = target.map(case.mesh, landmarks)
+        return mapped, project_flow(mapped, case, terms)[0]["U"]
 
-    variants = (landmarks * (1 + 1e-14 * repeat) for repeat in range(3))
-    seconds, (mapped, velocity) = timed(work, repeats=3)
-    return seconds, mapped, velocity, terms
+    for _ in range(3):
+        # A new mesh each time, which remembers no more than the terms need.
+        case = replace(flow, mesh=flow.mesh.moved(flow.mesh.points))
+        _ = case.centers
+        seconds, (mapped, velocity) = timed(partial(work, case))
+        runs.append(seconds)
+    return min(runs), mapped, velocity, terms
 
 
 def _rows(data, flow, reference, ours, rbf, locators):

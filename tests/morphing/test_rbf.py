@@ -3,15 +3,12 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from flowtell.morphing import rbf
-from flowtell.morphing.surface import in_space
 from tests.morphing.shapes import turning
 
 
 def moved(points, controls, values, radius, **options):
     displacement = rbf.fit(controls, values, radius, rbf.close_pairs(controls, radius), **options)
-    coordinates = np.ascontiguousarray(in_space(points).T)
-    displacement.move(coordinates)
-    return coordinates[: points.shape[1]].T
+    return rbf.moved(points, [displacement], np.arange(len(points))[::-1])
 
 
 @pytest.mark.parametrize(("dim", "n"), [(2, 50), (3, 50), (3, 600)])

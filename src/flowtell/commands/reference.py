@@ -34,7 +34,7 @@ _FEWEST_CASES = 3
 _TRIAL_MORPHS, _FEWEST_TRIALS, _TRIAL_CELLS = 14, 4, 100_000
 # A morph that turns the walls more than this leaves vectors that cannot be compared.
 _BENT = np.radians(12)
-# Sizes that differ less are left alone, since a defect such as a cut trailing edge may be the cause.
+# Sizes that differ less are left alone: a defect, such as a cut trailing edge, may be the cause.
 _SAME_SPEED, _SAME_SIZE = 1.05, 1.25
 # The stations on each limb by which a passage is judged plain, and their weight beside its traits.
 _STATIONS, _PROFILE_WEIGHT = 12, 4.0

@@ -97,6 +97,44 @@ def as_lanes(typing: Any, array: Any) -> Any:
     return result(array), code
 
 
+def _row_part(context: Any, builder: Any, kind: Any, values: Any) -> tuple[Any, Any, Any]:
+    """The address of `array[row, first]`, its alignment, and the lanes that lie in that row."""
+    array, (row, first) = context.make_array(kind)(context, builder, values[0]), values[1:3]
+    width, indices = builder.extract_value(array.shape, 1), ir.VectorType(row.type, LANES)
+    address = builder.gep(array.data, [builder.add(builder.mul(row, width), first)])
+    left = builder.insert_element(indices(None), builder.sub(width, first), ir.IntType(32)(0))
+    left = builder.shuffle_vector(left, left, ir.VectorType(ir.IntType(32), LANES)(None))
+    mask = builder.icmp_signed("<", indices(list(range(LANES))), left)
+    return builder.bitcast(address, _VECTOR.as_pointer()), ir.IntType(32)(8), mask
+
+
+def _masked(builder: Any, verb: str, result: Any, values: list[Any]) -> Any:
+    kind, name = ir.FunctionType(result, [v.type for v in values]), f"llvm.masked.{verb}.v8f64.p0"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+@intrinsic
+def from_row(typing: Any, array: Any, row: Any, first: Any) -> Any:
+    """`array[row, first : first + LANES]` of a contiguous 2D array, filled up with zeros."""
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        place = _row_part(context, builder, array, values)
+        return _masked(builder, "load", _VECTOR, [*place, _VECTOR(None)])
+
+    return _LANES(array, types.intp, types.intp), code
+
+
+@intrinsic
+def into_row(typing: Any, array: Any, row: Any, first: Any, value: Any) -> Any:
+    """Sets what `from_row` gets."""
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        place = _row_part(context, builder, array, values)
+        _masked(builder, "store", ir.VoidType(), [values[3], *place])
+
+    return types.void(array, types.intp, types.intp, _LANES), code
+
+
 @intrinsic
 def if_above(typing: Any, value: Any, bound: Any, then: Any, otherwise: Any) -> Any:
     """In each lane, `then if value > bound else otherwise`."""

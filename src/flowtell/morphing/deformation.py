@@ -6,13 +6,12 @@ from functools import partial
 from itertools import chain
 
 import numpy as np
-from numba import njit
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.base.kernels import kernel
 from flowtell.flow.topology import group_by
 from flowtell.morphing import rbf
 from flowtell.morphing.sampling import spread_samples
-from flowtell.morphing.surface import in_space
 
 # A level's support radius, over its controls' spacing and (at most) over the next level's radius.
 _CONTROLS_PER_RADIUS, _SHRINKAGE = 4.0, 3.0
@@ -52,12 +51,13 @@ def plan_levels(markers: Floats, goals: list[Goal]) -> list[Level]:
     last one left, with a smaller support and closer control points, and only where that is above
     the tolerance. So a point meets a few dozen controls however fine the boundary is.
     """
-    tracked, levels = np.ascontiguousarray(in_space(markers).T), []
+    tracked, order, levels = markers.copy(), _neighbourly_order(markers, markers), []
     for goal in goals:
         smallest = min(_CONTROLS_PER_RADIUS * goal.finest, goal.radius)
         count = 1 + int(np.ceil(np.log(goal.radius / smallest) / np.log(_SHRINKAGE)))
         for level, radius in enumerate(np.geomspace(goal.radius, smallest, count)):
-            levels.append(list(_steps(tracked, goal, radius, goal.polynomial and level == 0)))
+            polynomial = goal.polynomial and level == 0
+            levels.append(list(_steps(tracked, order, goal, radius, polynomial)))
     return [level for level in levels if level]
 
 
@@ -65,35 +65,26 @@ def deform(points: Floats, levels: list[Level]) -> Floats:
     """The points after each displacement in turn."""
     if not levels:
         return points
-    dim = points.shape[1]
     order = _neighbourly_order(points, np.vstack([level[0].controls for level in levels]))
-    moving = np.zeros((3, len(points)))
-    for axis in range(dim):
-        moving[axis] = points[:, axis][order]
-    for displacement in chain.from_iterable(levels):
-        displacement.move(moving)
-    result = np.empty_like(points)
-    for axis in range(dim):
-        result[:, axis][order] = moving[axis]
-    return result
+    return rbf.moved(points, list(chain.from_iterable(levels)), order)
 
 
 def _steps(
-    tracked: Floats, goal: Goal, radius: float, polynomial: bool
+    tracked: Floats, order: Ints, goal: Goal, radius: float, polynomial: bool
 ) -> Iterator[rbf.Displacement]:
     """One level's displacements, moving `tracked` along.
 
     A displacement whose slope is under one cannot fold space, so steeper ones go in steps.
     """
     _, patches = spread_samples(goal.targets, goal.normals, radius / _CONTROLS_PER_RADIUS)
-    dim, sizes = goal.targets.shape[1], np.bincount(patches)
+    sizes = np.bincount(patches)
 
     def means(rows: Floats) -> Floats:
         return np.column_stack([np.bincount(patches, row) / sizes for row in rows])
 
     targets, tolerances = means(goal.targets.T), means(goal.tolerances[None])[:, 0]
     for _ in range(_MAX_STEPS):
-        controls = means(tracked[:dim])
+        controls = means(tracked.T)
         misses = targets - controls
         # Small misses fade out, where a threshold would make the result jump with the shape.
         misses *= np.clip(2 * np.linalg.norm(misses, axis=1) / tolerances - 1, 0, 1)[:, None]
@@ -117,7 +108,7 @@ def _steps(
         outward = 3 * np.linalg.norm(moves, axis=1).max() / radius
         share = _MAX_SLOPE / max(between.max(initial=outward), _MAX_SLOPE)
         displacement = displacement.scaled(share)
-        displacement.move(tracked)
+        tracked[:] = rbf.moved(tracked, [displacement], order)
         yield displacement
         if share == 1:
             return
@@ -128,14 +119,16 @@ def _neighbourly_order(points: Floats, controls: Floats) -> Ints:
     dim = points.shape[1]
     side = max(round((len(points) / 32) ** (1 / dim)), 1)
     low, middle, high = np.percentile(controls, [10, 50, 90], axis=0)
-    return group_by(_boxes(points, middle, (high - low).max() + 1e-300, side), side**dim)[1]
+    boxes = np.empty(len(points), np.int32)
+    _boxes(np.ascontiguousarray(points), middle, (high - low).max() + 1e-300, side, boxes)
+    return group_by(boxes, side**dim)[1]
 
 
-@njit(cache=True)
-def _boxes(points: Floats, middle: Floats, size: float, side: int) -> Ints:
-    boxes = np.zeros(len(points), np.int32)
+@kernel
+def _boxes(points: Floats, middle: Floats, size: float, side: int, boxes: Ints) -> None:
     for p in range(len(points)):
+        box = 0
         for d in range(points.shape[1]):
             along = points[p, d] - middle[d]
-            boxes[p] = boxes[p] * side + int(0.4999 * side * (1 + along / (size + abs(along))))
-    return boxes
+            box = box * side + np.int64(0.4999 * side * (1 + along / (size + abs(along))))
+        boxes[p] = box

@@ -1,10 +1,11 @@
 """Which cell holds each point. The search walks across faces, and so needs no tolerance."""
 
 import numpy as np
-from numba import njit
 from scipy.spatial import KDTree
 
-from flowtell.base.arrays import Bools, Floats, Ints
+from flowtell.base.arrays import Bools, Floats, Ints, unsigned
+from flowtell.base.kernels import kernel
+from flowtell.base.threads import in_blocks
 from flowtell.flow.mesh import Mesh
 
 _RUN, _RESTARTS = 32, 6
@@ -15,9 +16,9 @@ def visiting_order(mesh: Mesh, cells: Ints | None) -> Ints:
     if cells is None:
         in_a_row = (abs(mesh.owner - mesh.neighbour) == 1).sum()
         if in_a_row > 0.95 * mesh.n_cells:
-            return np.arange(mesh.n_cells)
+            return np.arange(mesh.n_cells, dtype=np.int32)
     centers = mesh.centers if cells is None else mesh.centers[cells]
-    return KDTree(centers, leafsize=2, balanced_tree=False).indices
+    return KDTree(centers, leafsize=2, balanced_tree=False).indices.astype(np.int32)
 
 
 def locate(
@@ -33,17 +34,18 @@ def locate(
     """
     cells, inside = np.zeros(len(queries), np.int32), np.zeros(len(queries), np.bool_)
     arrays = (
-        *cell_faces,
+        *map(unsigned, cell_faces),
         mesh.owner,
         mesh.neighbour,
         mesh.face_centers,
         mesh.face_areas,
         mesh.centers,
     )
-    _walk(queries, order, np.empty((len(order), 0), np.int32), cells, inside, *arrays)
+    order, no_starts = unsigned(order), np.empty((0, 0), np.int32)
+    in_blocks(lambda at: _walk(queries, order[at], no_starts, cells, inside, *arrays), len(order))
     # A wall may have been in the way, and nothing lies between a point and its nearest wall.
     # Misses come in runs, so at first a whole run starts from one wall.
-    missed = order[~inside[order]]
+    missed = order[:0] if inside.all() else order[~inside[order]]
     if len(missed):
         walls = KDTree(mesh.face_centers[mesh.boundary], balanced_tree=False)
         for run, count in ((_RUN, 2), (1, min(_RESTARTS, walls.n))):
@@ -56,7 +58,7 @@ def locate(
     return cells, inside
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _walk(
     queries: Floats,
     order: Ints,
@@ -76,9 +78,10 @@ def _walk(
     A step crosses the inner face that the query is farthest beyond. In a boundary layer that
     leads along the wall first, where a straight line would run into it.
     """
-    dim, cell = queries.shape[1], 0
+    last, solid, cell = queries.shape[1] - 1, queries.shape[1] - 2.0, 0
     for visit in range(len(order)):
         q = order[visit]
+        x, y, z = queries[q, 0], queries[q, 1], queries[q, last]
         for attempt in range(starts.shape[1] + 1):
             if attempt:
                 cell = starts[visit, attempt - 1]
@@ -86,23 +89,25 @@ def _walk(
             while True:
                 farthest, way_out, blocked = 0.0, -1, False
                 for j in range(offsets[cell], offsets[cell + 1]):
-                    f, beyond, size = faces[j], 0.0, 0.0
-                    for d in range(dim):
-                        beyond += (queries[q, d] - face_centers[f, d]) * face_areas[f, d]
-                        size += face_areas[f, d] ** 2
-                    if (beyond > 0.0) == (owner[f] == cell) and beyond != 0.0:
+                    f = faces[j]
+                    a, b, c = face_areas[f, 0], face_areas[f, 1], solid * face_areas[f, last]
+                    beyond = (x - face_centers[f, 0]) * a + (y - face_centers[f, 1]) * b
+                    beyond += (z - face_centers[f, last]) * c
+                    if (beyond if owner[f] == cell else -beyond) > 0.0:
+                        squared = beyond * beyond / (a * a + b * b + c * c)
                         if neighbour[f] < 0:
                             blocked = True
-                        elif beyond * beyond > farthest * size:
-                            farthest, way_out = beyond * beyond / size, f
+                        elif squared > farthest:
+                            farthest, way_out = squared, f
                 if way_out < 0:
                     inside[q] = not blocked
                     break
                 if cell == remembered:
                     # Going in circles (Brent's test): round a sliver between warped faces, or lost.
                     depth = 0.0
-                    for d in range(dim):
-                        depth += (face_centers[way_out, d] - centers[cell, d]) ** 2
+                    for d in range(last + 1):
+                        gap = face_centers[way_out, d] - centers[cell, d]
+                        depth += gap * gap
                     inside[q] = not blocked and 4.0 * farthest < depth
                     break
                 steps += 1

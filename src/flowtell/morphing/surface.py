@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from flowtell.base.arrays import Floats, Ints
-from flowtell.base.threads import thread_count
+from flowtell.base.arrays import Floats, Ints, unsigned
+from flowtell.base.kernels import kernel, step
+from flowtell.base.threads import in_blocks, thread_count
 from flowtell.flow.topology import group_by
 
 
@@ -80,18 +80,23 @@ class Surface:
 
     def closest_points(self, queries: Floats, nearby: Ints) -> ClosestPoints:
         """The place nearest to each query, among the simplices round its `nearby` (n, k) points."""
-        offsets, positions = group_by(self.simplices.astype(np.int32).ravel(), len(self.points))
-        dim = self.points.shape[1]
-        triangles = self.simplices[:, [0, 1, dim - 1]].astype(np.int32, order="C")
-        found, weights = _closest(
-            in_space(queries),
-            np.ascontiguousarray(nearby, np.int64),
-            in_space(self.points),
-            triangles,
-            offsets,
-            positions // dim,
+        queries, nearby, dim = in_space(queries), unsigned(nearby), self.points.shape[1]
+        found, weights = np.zeros(len(queries), np.int32), np.zeros((len(queries), 3))
+        arrays = self._as_triangles
+        in_blocks(
+            lambda at: _closest(queries[at], nearby[at], found[at], weights[at], *arrays),
+            len(queries),
         )
-        return ClosestPoints(self.simplices[found], np.ascontiguousarray(weights[:, :dim]))
+        corners = self.simplices.take(found, axis=0)
+        return ClosestPoints(corners, np.ascontiguousarray(weights[:, :dim]))
+
+    @cached_property
+    def _as_triangles(self) -> tuple[Floats, Ints, Ints, Ints]:
+        """The points in space, the triangles, and the lists of those round each point."""
+        dim = self.points.shape[1]
+        offsets, positions = group_by(self.simplices.ravel(), len(self.points))
+        lists = self.simplices[:, [0, 1, dim - 1]], offsets, positions // dim
+        return in_space(self.points), unsigned(lists[0]), unsigned(lists[1]), unsigned(lists[2])
 
 
 class FacingTree:
@@ -121,12 +126,18 @@ def in_space(points: Floats) -> Floats:
     return padded
 
 
-@njit(cache=True)
+@kernel
 def _closest(
-    queries: Floats, nearby: Ints, points: Floats, triangles: Ints, offsets: Ints, around: Ints
-) -> tuple[Ints, Floats]:
+    queries: Floats,
+    nearby: Ints,
+    found: Ints,
+    weights: Floats,
+    points: Floats,
+    triangles: Ints,
+    offsets: Ints,
+    around: Ints,
+) -> None:
     """The closest triangle and place in it. A segment is a triangle whose last corner repeats."""
-    found, weights = np.zeros(len(queries), np.int32), np.zeros((len(queries), 3))
     for q in range(len(queries)):
         least = np.inf
         for k in range(nearby.shape[1]):
@@ -143,18 +154,23 @@ def _closest(
                 # The minimum of a quadratic lies on one of the three sides, or inside.
                 for side in range(4 if det > 1e-12 * uu * vv else 1):
                     if side == 0:
-                        b, c = min(max(ur / (uu + 1e-300), 0.0), 1.0), 0.0
+                        b, c = _share(ur / (uu + 1e-300)), 0.0
                     elif side == 1:
-                        b, c = 0.0, min(max(vr / vv, 0.0), 1.0)
+                        b, c = 0.0, _share(vr / vv)
                     elif side == 2:
-                        c = min(max((vr - ur + uu - uv) / (uu - 2 * uv + vv), 0.0), 1.0)
+                        c = _share((vr - ur + uu - uv) / (uu - 2 * uv + vv))
                         b = 1.0 - c
                     else:
                         b, c = (vv * ur - uv * vr) / det, (uu * vr - uv * ur) / det
-                        if b < 0.0 or c < 0.0 or b + c > 1.0:
+                        if (b < 0.0) | (c < 0.0) | (b + c > 1.0):
                             continue
                     gap = rr + b * (b * uu - 2 * ur) + c * (c * vv - 2 * vr) + 2 * b * c * uv
                     if gap < least:
                         least, found[q] = gap, t
                         weights[q, 0], weights[q, 1], weights[q, 2] = 1.0 - b - c, b, c
-    return found, weights
+
+
+@step
+def _share(value: float) -> float:
+    value = value if value > 0.0 else 0.0
+    return value if value < 1.0 else 1.0

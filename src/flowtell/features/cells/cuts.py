@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from flowtell.base.arrays import Floats, Ints
+from flowtell.base.arrays import Bools, Floats, Ints, unsigned
+from flowtell.base.kernels import kernel
 from flowtell.flow.mesh import Mesh
 
 # Mesh lines often lie on a cut, where rounding alone would choose the side. So cuts are nudged
@@ -69,10 +69,14 @@ def _heights(mesh: Mesh, origin: Floats, normal: Floats) -> Floats:
     return mesh.points @ normal - (origin @ normal + _NUDGE * normal @ normal)
 
 
-@njit(cache=True)
-def _faces_across(above: np.ndarray, offsets: Ints, face_points: Ints) -> np.ndarray:
-    across = np.zeros(len(offsets) - 1, np.bool_)
+def _faces_across(above: Bools, offsets: Ints, face_points: Ints) -> Bools:
+    across = np.zeros(len(offsets) - 1, bool)
+    _mark_across(above, unsigned(offsets), unsigned(face_points), across)
+    return across
+
+
+@kernel
+def _mark_across(above: Bools, offsets: Ints, face_points: Ints, across: Bools) -> None:
     for f in range(len(across)):
         for i in range(offsets[f] + 1, offsets[f + 1]):
             across[f] |= above[face_points[i]] != above[face_points[offsets[f]]]
-    return across

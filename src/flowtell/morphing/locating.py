@@ -1,24 +1,27 @@
 """Which cell holds each point. The search walks across faces, and so needs no tolerance."""
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import depth_first_order
 from scipy.spatial import KDTree
 
 from flowtell.base.arrays import Bools, Floats, Ints, unsigned
 from flowtell.base.kernels import kernel
 from flowtell.base.threads import in_blocks
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.topology import group_by
 
 _RUN, _RESTARTS = 32, 6
 
 
 def visiting_order(mesh: Mesh, cells: Ints | None) -> Ints:
-    """An order in which each of some cells, or of all, lies near the last."""
-    if cells is None:
-        in_a_row = (abs(mesh.owner - mesh.neighbour) == 1).sum()
-        if in_a_row > 0.95 * mesh.n_cells:
-            return np.arange(mesh.n_cells, dtype=np.int32)
-    centers = mesh.centers if cells is None else mesh.centers[cells]
-    return KDTree(centers, leafsize=2, balanced_tree=False).indices.astype(np.int32)
+    """An order in which most of some cells, or of all, touch the last: that of a deep search."""
+    offsets, neighbours = mesh.cell_faces[0], mesh.cell_neighbours
+    graph = sparse.csr_array((np.ones(len(neighbours)), neighbours, offsets), (mesh.n_cells,) * 2)
+    reached = depth_first_order(graph, 0, return_predecessors=False)
+    ranks = np.full(mesh.n_cells, mesh.n_cells, np.int32)
+    ranks[reached] = np.arange(len(reached))
+    return group_by(ranks if cells is None else ranks[cells], mesh.n_cells + 1)[1]
 
 
 def locate(

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
+from flowtell.flow.fields import magnitudes
 from flowtell.flow.mesh import Mesh
 from flowtell.morphing.deformation import Goal
 from flowtell.morphing.landmarks.parts import Parts
@@ -78,12 +80,13 @@ def checked_marks(landmarks: Marks | None, mesh: Mesh, name: str) -> Marks:
             f"The landmarks of {name} lie at one point or along one line, which fixes no pose. "
             "Spread them over the walls."
         )
-    walls = mesh.face_centers[mesh.boundary]
-    sizes = np.linalg.norm(mesh.face_areas[mesh.boundary], axis=1) ** (1 / (mesh.dim - 1))
+    walls = mesh.face_centers.take(mesh.boundary, axis=0)
+    sizes = magnitudes(mesh.face_areas.take(mesh.boundary, axis=0)) ** (1 / (mesh.dim - 1))
     spread = np.linalg.norm(points - points.mean(axis=0), axis=1).max()
+    leeways = sizes + 0.2 * min(spread, max(map(np.ptp, walls.T)))
     for number, point in enumerate(points, 1):
-        gaps = np.linalg.norm(walls - point, axis=1)
-        if (gaps > sizes + 0.2 * min(spread, np.ptp(walls, axis=0).max())).all():
+        gaps = cdist([point], walls)[0]
+        if (gaps > leeways).all():
             raise InputError(
                 f"Landmark {number} of {name} is {gaps.min():.3g} from the nearest wall. "
                 "Give landmarks on the walls, in the mesh's own units and frame."

@@ -105,9 +105,13 @@ def project_flow(
     turn = np.kron(np.eye(terms.shape[1] // flow.dim), mapped.rotation.T)
     for block in np.array_split(terms, len(terms) // _BLOCK + 1):
         block[:] = block @ turn
-    fields = {}
-    for name, values in flow.fields.items():
-        fields[name] = turned(mapped.project(values), mapped.rotation)
+    # Side by side, several fields take no longer than one.
+    columns = [values.reshape(len(values), -1) for values in flow.fields.values()]
+    ends = np.cumsum([own.shape[1] for own in columns])
+    fields, projected = {}, np.hsplit(mapped.project(np.hstack(columns)), ends[:-1])
+    for (name, values), own in zip(flow.fields.items(), projected, strict=True):
+        own = np.ascontiguousarray(own).reshape(-1, *values.shape[1:])
+        fields[name] = turned(own, mapped.rotation)
         if values.ndim == 1 and name != "p":
             # Between a wall and the first centre, values are extrapolated.
             np.maximum(fields[name], min(values.min(), 0.0), out=fields[name])

@@ -34,7 +34,8 @@ class NodalValues:
         is_outer[face_corners(mesh, mesh.boundary)[0]] = True
         inner, outer = np.flatnonzero(is_wanted & ~is_outer), np.flatnonzero(is_wanted & is_outer)
         self.rows = np.zeros(len(is_wanted), np.uint32)
-        self.rows[np.append(inner, outer)] = np.arange(len(inner) + len(outer))
+        self.rows[inner] = np.arange(len(inner), dtype=np.uint32)
+        self.rows[outer] = len(inner) + np.arange(len(outer))
 
         corners = cell_points(*mesh.cell_faces, mesh.face_offsets, mesh.face_points, len(is_wanted))
         around = _pattern(*corners, len(is_wanted)).T.tocsr()
@@ -64,7 +65,7 @@ class _Weights:
 
     def __init__(self, mesh: Mesh, nodes: Ints, rows: sparse.csr_array, reach: float) -> None:
         self.count, points = len(nodes), mesh.points.take(nodes, axis=0)
-        weights, is_faded = rows.data.astype(float), np.zeros(len(nodes), bool)
+        weights, is_faded = rows.data.astype(float, copy=False), np.zeros(len(nodes), bool)
         self._offsets, self._entries = unsigned(rows.indptr), (unsigned(rows.indices), weights)
         in_blocks(
             lambda at: _fit(

@@ -15,7 +15,11 @@ class Pose(NamedTuple):
     scale: float
 
     def __call__(self, points: Floats) -> Floats:
-        return points @ (self.scale * self.rotation.T) + self.shift
+        moved = points @ np.ascontiguousarray(self.scale * self.rotation.T)
+        # By columns, since NumPy adds rows of two or three numbers slowly.
+        for axis, shift in enumerate(self.shift):
+            moved[..., axis] += shift
+        return moved
 
 
 def best_rotation(fit: Floats) -> Floats:

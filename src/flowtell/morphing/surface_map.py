@@ -64,10 +64,18 @@ def fit_surface(
 
 def snap(points: Floats, normals: Floats, surface: Surface, spacing: float) -> ClosestPoints:
     """The nearest places on a surface that face the same way."""
-    tree = FacingTree(surface.points, surface.normals, spacing / 2)
-    wall_points = surface.closest_points(points, tree.nearest(points, normals)[1][:, None])
+    return places_near(points, facing_vertices(points, normals, surface, spacing), surface)
+
+
+def facing_vertices(points: Floats, normals: Floats, surface: Surface, spacing: float) -> Ints:
+    return FacingTree(surface.points, surface.normals, spacing / 2).nearest(points, normals)[1]
+
+
+def places_near(points: Floats, vertices: Ints, surface: Surface) -> ClosestPoints:
+    """The nearest places on a surface within two triangles of a vertex for each point."""
+    wall_points = surface.closest_points(points, vertices[:, None])
     # A place on a triangle's rim may have a nearer one on the next triangle.
-    on_rim = np.flatnonzero(wall_points.weights.min(axis=1) < 1e-12)
+    on_rim = np.flatnonzero(np.minimum.reduce([*wall_points.weights.T]) < 1e-12)
     wall_points.corners[on_rim], wall_points.weights[on_rim] = surface.closest_points(
         points[on_rim], wall_points.corners[on_rim]
     )

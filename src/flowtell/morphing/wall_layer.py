@@ -45,13 +45,15 @@ class WallLayer:
 
     def queries(self, mesh: Mesh, deformed: Mesh, match: Match) -> Floats:
         """Where in the deformed mesh to look for each point."""
+        feet = match.wall_points.matrix(len(mesh.points))
         fades = self._fades * (match.wall_points.weights @ np.ones(mesh.dim))
-        stretches = match.wall_points.of(_log_stretches(mesh, deformed, match.pose.scale))
-        points = self._points.take(self._near, axis=0)
-        points += fades[:, None] * (match.wall_points.of(deformed.points) + self._offsets - points)
-        points += np.expm1(fades * stretches)[:, None] * self._offsets
+        growths = np.expm1(fades * (feet @ _log_stretches(mesh, deformed, match.pose.scale)))
+        gaps = feet @ deformed.points
+        gaps += self._offsets
+        gaps -= self._points.take(self._near, axis=0)
         queries = self._points.copy()
-        queries[self._near] = points
+        for axis, column in enumerate(queries.T):
+            column[self._near] += fades * gaps[:, axis] + growths * self._offsets[:, axis]
         return queries
 
     def feet(self, mesh: Mesh, match: Match) -> sparse.csr_array:
@@ -62,6 +64,8 @@ class WallLayer:
 
     def fallbacks(self, mesh: Mesh, match: Match) -> tuple[Ints, Ints]:
         """The points in a passage that the case lacks, and the nearest cell on their side."""
+        if not len(match.closed):
+            return match.closed, match.closed
         points, faces = face_corners(mesh, mesh.boundary)
         cells = np.zeros(len(mesh.points), np.int32)
         cells[points] = mesh.owner[mesh.boundary[faces]]

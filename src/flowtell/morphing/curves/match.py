@@ -186,9 +186,10 @@ class CurveMatcher:
         arcs, first = wall_points.of(self._arcs)[:, 0], wall_points.corners[:, 0]
         for (ours, theirs), start, stop in zip(pairs, self._starts, self._starts[1:], strict=False):
             on_it = np.flatnonzero((first >= start) & (first < stop))
-            like.corners[on_it], like.weights[on_it] = ours.places(
-                stations_at(*theirs, arcs[on_it])
-            )
+            places = ours.places(stations_at(*theirs, arcs[on_it]))
+            if len(on_it) == len(arcs):
+                return places
+            like.corners[on_it], like.weights[on_it] = places
         return like
 
 

@@ -52,17 +52,22 @@ class Loop:
         steps = np.diff(self.points @ [1, 1j])
         return np.angle(steps / np.roll(steps, 1))
 
+    def in_first_lap(self, arcs: Floats) -> Floats:
+        """As `arcs % length`, which takes several times as long."""
+        return arcs - self.length * np.floor(arcs / self.length)
+
     def at(self, arcs: Floats) -> Floats:
         """The positions at some arcs."""
-        arcs = np.mod(arcs, self.length)
+        arcs = self.in_first_lap(arcs)
         return np.stack([np.interp(arcs, self.arcs, column) for column in self.points.T], axis=-1)
 
     def places(self, arcs: Floats) -> ClosestPoints:
         """Some arcs, as places between the mesh's points."""
-        index = np.interp(np.mod(arcs, self.length), self.arcs, np.arange(len(self.arcs)))
+        index = np.interp(self.in_first_lap(arcs), self.arcs, np.arange(len(self.arcs)))
         face = np.minimum(index.astype(np.int32), len(self.faces) - 1)
-        corners = np.column_stack([self.nodes[face], self.nodes[face + 1]])
-        return ClosestPoints(corners, np.column_stack([face + 1 - index, index - face]))
+        corners = np.column_stack([self.nodes[:-1], self.nodes[1:]]).take(face, axis=0)
+        index -= face
+        return ClosestPoints(corners, np.column_stack([1 - index, index]))
 
     def nearest(self, point: Floats) -> tuple[float, float]:
         """A point's distance from the curve, and the arc at which it is least."""
@@ -151,7 +156,7 @@ def edge_arcs(wall: Loop, stream: Floats) -> tuple[Floats, Floats]:
 def stations_at(loop: Loop, marks: Floats, arcs: Floats) -> Floats:
     """Arcs as stations from 0 to 1, which give each stretch between two marks an equal share."""
     knots = _knots(loop, marks)
-    return np.interp((arcs - marks[0]) % loop.length, knots, np.linspace(0, 1, len(knots)))
+    return np.interp(loop.in_first_lap(arcs - marks[0]), knots, np.linspace(0, 1, len(knots)))
 
 
 def arcs_at(loop: Loop, marks: Floats, stations: Floats) -> Floats:

@@ -8,7 +8,8 @@ from scipy.sparse.linalg import splu
 from scipy.spatial.distance import cdist
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.morphing.rbf import wendland
+from flowtell.morphing.deformation import deform
+from flowtell.morphing.rbf import Displacement, wendland
 from flowtell.morphing.sampling import spread_samples
 from flowtell.morphing.surface import FacingTree, unit
 
@@ -50,8 +51,10 @@ class Warp:
         self._coefficients = np.linalg.solve(self._guess, self._pull)
 
     def __call__(self, points: Floats) -> Floats:
-        blocks = np.array_split(points, len(points) // 4096 + 1)
-        return points + np.vstack([self._basis_at(block) @ self._coefficients for block in blocks])
+        alpha, constant, slopes = np.vsplit(self._coefficients, [-4, -3])
+        slopes = slopes / self._radius
+        beta = np.vstack([constant + (self._controls[0] - self._center) @ slopes, slopes])
+        return deform(points, [[Displacement(self._controls, self._radius, alpha, beta)]])
 
     @property
     def cloud(self) -> Cloud:

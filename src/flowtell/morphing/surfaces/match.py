@@ -20,7 +20,7 @@ from flowtell.morphing.pose import similar_pose
 from flowtell.morphing.sampling import spread_samples
 from flowtell.morphing.settings import MorphSettings
 from flowtell.morphing.surface import ClosestPoints, Surface, unit
-from flowtell.morphing.surface_map import fit_surface, prepare, snap
+from flowtell.morphing.surface_map import facing_vertices, fit_surface, places_near, prepare, snap
 from flowtell.morphing.surfaces.far_field import FarField
 from flowtell.morphing.surfaces.remesh import Remesh
 
@@ -135,9 +135,20 @@ class SurfaceMatcher:
         """`Match.wall_points` and `Match.closed`, from the fitted surface and its markers."""
         wall, spacing = self.wall, self._shape.spacing
         points = wall_points.of(wall.points)
-        like = snap(points, unit(wall_points.of(wall.normals)), fitted, spacing)
+        # The many cells over one vertex share one search.
+        vertices = np.take_along_axis(
+            wall_points.corners, wall_points.weights.argmax(1)[:, None], 1
+        )
+        first = np.full(len(wall.points), -1)
+        first[vertices[:, 0]] = np.arange(len(points))
+        used = first[first >= 0]
+        normals = unit(ClosestPoints(*(own[used] for own in wall_points)).of(wall.normals))
+        first[first >= 0] = facing_vertices(points[used], normals, fitted, spacing)
+        like = places_near(points, first[vertices[:, 0]], fitted)
         points -= like.of(fitted.points)
         closed = np.flatnonzero(np.einsum("ij,ij->i", points, points) > (spacing / 2) ** 2)
+        if not len(closed):
+            return like, closed
         # Through space, the nearest of the case may be across a septum.
         arrivals = np.full(len(wall.points), -1)
         arrivals[places.corners[:, 0]] = markers

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from batch import FREE, NO_SLIP, fixed, write_settings
 
-from flowtell.simulation.openfoam import run, uniform, write_dictionary, write_field
+from flowtell.simulation.openfoam import run, write_dictionary, write_field
 
 # Lengths are in millimetres. The step is at x = 0, and the fluid is air.
 INLET, OUTLET, STEP, CEILING, RIB_WIDTH = -20, 160, 10, 20, 5
@@ -50,50 +51,18 @@ def block_mesh(wall: str, position: float, height: float) -> dict:
     }
 
 
-SETTINGS = {
-    "constant/transportProperties": {"transportModel": "Newtonian", "nu": NU},
-    "constant/turbulenceProperties": {"simulationType": "laminar"},
-    "system/controlDict": {
-        "application": "simpleFoam",
-        "startFrom": "startTime",
-        "startTime": 0,
-        "endTime": 2000,
-        "deltaT": 1,
-        "writeInterval": 2000,
-    },
-    "system/fvSchemes": {
-        "ddtSchemes": {"default": "steadyState"},
-        "gradSchemes": {"default": "Gauss linear"},
-        "divSchemes": {
-            "default": "Gauss linear",
-            "div(phi,U)": "bounded Gauss linearUpwind grad(U)",
-        },
-        "laplacianSchemes": {"default": "Gauss linear corrected"},
-        "interpolationSchemes": {"default": "linear"},
-        "snGradSchemes": {"default": "corrected"},
-    },
-    "system/fvSolution": {
-        "solvers": {
-            "p": {"solver": "GAMG", "smoother": "GaussSeidel", "tolerance": 1e-8, "relTol": 0.1},
-            "U": {"solver": "smoothSolver", "smoother": "symGaussSeidel", "relTol": 0.1},
-        },
-        "SIMPLE": {"consistent": True, "residualControl": {"p": 1e-4, "U": 1e-4}},
-        "relaxationFactors": {"equations": {"U": 0.9}},
-    },
-}
+def write(case: Path, wall: str, position: float, height: float, speed: float) -> None:
+    write_dictionary(case / "system/blockMeshDict", block_mesh(wall, position, height))
+    write_settings(case, NU)
+    sides = {"sides": {"type": "empty"}}
+    velocity = {"inlet": fixed([speed, 0, 0]), "outlet": FREE, "walls": NO_SLIP}
+    write_field(case / "0/U", [0, 0, 0], velocity | sides)
+    write_field(case / "0/p", 0, {"inlet": FREE, "outlet": fixed(0), "walls": FREE} | sides)
+    run("blockMesh", case)
 
 
 def solve(case: Path, wall: str, position: float, height: float, speed: float) -> None:
-    write_dictionary(case / "system/blockMeshDict", block_mesh(wall, position, height))
-    for name, entries in SETTINGS.items():
-        write_dictionary(case / name, entries)
-    free, sides = {"type": "zeroGradient"}, {"sides": {"type": "empty"}}
-    inflow = {"type": "fixedValue", "value": uniform([speed, 0, 0])}
-    ambient = {"type": "fixedValue", "value": uniform(0)}
-    velocity = {"inlet": inflow, "outlet": free, "walls": {"type": "noSlip"}}
-    write_field(case / "0/U", [0, 0, 0], velocity | sides)
-    write_field(case / "0/p", 0, {"inlet": free, "outlet": ambient, "walls": free} | sides)
-    run("blockMesh", case)
+    write(case, wall, position, height, speed)
     run("simpleFoam", case)
 
 

@@ -42,9 +42,12 @@ def test_the_tutorial_s_commands_run_on_fewer_cases(tmp_path, monkeypatch):
     assert re.search(r"new/a +floor", printed)
     assert re.search(r"new/b +ceiling", printed)
 
-    step = runpy.run_path(str(ROOT / "examples/step.py"))
-    step["SETTINGS"]["system/controlDict"] |= {"endTime": 12, "writeInterval": 12}
-    step["solve"](early := tmp_path / "early", "floor", position=42.5, height=6.5, speed=0.1)
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    write = runpy.run_path(str(ROOT / "examples/step.py"))["write"]
+    write(early := tmp_path / "early", "floor", position=42.5, height=6.5, speed=0.1)
+    controls = early / "system/controlDict"
+    controls.write_text(controls.read_text().replace("2000", "12"))
+    openfoam.run("simpleFoam", early)
     predict = ("predict", tmp_path / "ribs/data/06_models/ribs", early, "--condition", "speed=0.1")
     assert "ordinary" not in succeed(*predict)
     # Without its log, only its residual tells.

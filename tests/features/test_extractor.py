@@ -8,7 +8,8 @@ from flowtell.features.experiments import Experiment
 from flowtell.features.extractor import Extractor, settled
 from flowtell.features.preparation import Frame, prepare
 from flowtell.features.settings import Box, FeatureSettings
-from tests.projects import DEMO, airfoil
+from flowtell.flow.boundaries import NamedFaces
+from tests.projects import airfoil
 
 SETTINGS = FeatureSettings(regions={"nose": Box(low=(-0.1, -0.1), high=(0.1, 0.1))})
 
@@ -81,5 +82,6 @@ def test_the_free_stream_scales_a_case_and_stays_known():
     speeds = [row.pop("condition.free_stream") for row in (usual, other)]
     assert speeds == pytest.approx([30, 10], rel=0.01)
     assert other == pytest.approx(usual)
-    with pytest.raises(flowtell.InputError, match="no far field"):
-        prepare(flowtell.read(DEMO / "nosepat/cases/p5_healthy.flow"), frame)
+    closed = replace(flow, named_boundaries={"box": NamedFaces(flow.mesh.boundary, "wall")})
+    with pytest.raises(flowtell.InputError, match="no stream through a far field or an inlet"):
+        prepare(closed, frame)

@@ -13,21 +13,11 @@ from flowtell.features.settings import FeatureSettings
 from flowtell.features.stations.limbs import Limbs
 from flowtell.flow.boundaries import NamedFaces
 from flowtell.flow.flow import Flow
-from flowtell.flow.mesh import Mesh
+from tests.morphing.ducts import blocks
 from tests.projects import DEMO
 
 SETTINGS = FeatureSettings(morph=False, stations=True)
 NU = 0.01
-
-
-def squares(inside, length, height, n=20):
-    """The squares of a grid whose centres are `inside`."""
-    nx, ny = length * n, height * n
-    i, j = (a.ravel() for a in np.meshgrid(np.arange(nx), np.arange(ny), indexing="ij"))
-    first = (i * (ny + 1) + j)[inside((i + 0.5) / n, (j + 0.5) / n)]
-    used, corners = np.unique(first[:, None] + [0, ny + 1, ny + 2, 1], return_inverse=True)
-    points = np.column_stack(np.divmod(used, ny + 1)) / n
-    return Mesh.from_polygons(points, 4 * np.arange(len(first) + 1), corners.ravel())
 
 
 def poiseuille(mesh, ends):
@@ -48,7 +38,7 @@ def channel(holes=()):
             [x > 0, *(np.maximum(abs(x - a), abs(y - b)) > 0.1 for a, b in holes)], axis=0
         )
 
-    return poiseuille(squares(inside, 4, 1), {"inlet": (0, 0), "outlet": (0, 4)})
+    return poiseuille(blocks(inside, (4, 1), 20), {"inlet": (0, 0), "outlet": (0, 4)})
 
 
 def features(reference, case):
@@ -106,7 +96,7 @@ def test_a_nose_with_no_named_boundary_has_the_same_features_in_any_pose():
 
 
 def test_a_tee_has_a_trunk_and_a_branch_to_each_outlet():
-    mesh = squares(lambda x, y: (y < 1) | (abs(x - 3.5) < 0.5), 8, 4, n=8)
+    mesh = blocks(lambda x, y: (y < 1) | (abs(x - 3.5) < 0.5), (8, 4), 8)
     flow = poiseuille(mesh, {"inlet": (0, 0), "outlet1": (0, 8), "outlet2": (1, 4)})
     limbs, (x, y) = Limbs.of(flow), mesh.centers.T
     for limb, cells in enumerate([x < 3, x > 5.5, y > 2.5]):

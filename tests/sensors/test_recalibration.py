@@ -25,6 +25,15 @@ def test_a_few_labelled_measurements_restore_the_coverage():
     assert set(after[0]["calibrated_on"]) == {"6 real measurements"}
 
 
+def test_an_error_in_proportion_to_the_answer_is_taken_out():
+    readings, labels = noisy(predictor().sensors, 300)
+    labels["lift"] *= 1.4
+    model = recalibrated(predictor(), Readings(readings[:8], labels[:8].astype(str)))
+    answers = model.answers(readings)
+    assert (answers["lift"] - labels["lift"]).abs().mean() < 0.04
+    assert covered(answers, labels, "lift") > 0.8
+
+
 def test_lucky_measurements_narrow_no_interval():
     readings, _ = noisy(predictor().sensors, 5)
     before = predictor().answers(readings)

@@ -54,6 +54,8 @@ def test_a_written_table_of_sensors_reads_back(tmp_path):
         (f"{HEADER}\na,p,0,0,1\nA,p,1,0,1", "several sensors are named"),
         (f"{HEADER},ofset\na,p,0,0,1,2", "may be meant for 'offset'"),
         (f"{HEADER},gain\na,p,0,0,1,2%", "2% is 0.02"),
+        ("sensor,quantity,x [mm],y [mm],noise\na,p,0,0,1", "'x' is in mm"),
+        (f"{HEADER} (%)\na,p,0,0,1", "not per cent"),
         (f"{HEADER}\n", "0 sensors"),
     ],
 )
@@ -104,3 +106,9 @@ def test_readings_in_memory_and_their_conditions():
     assert readings({"p1": np.arange(3), "T wake": [1, 2, 3]}).values.shape == (3, 2)
     with pytest.raises(InputError, match="--condition speed=VALUE"):
         readings(frame, ["speed"])
+
+
+def test_a_row_that_starts_with_a_dead_sensor_is_neither_a_remark_nor_units(saved):
+    found = readings(saved("p1,T wake\nNaN,NaN\n#N/A,301\n# done\n"))
+    np.testing.assert_array_equal(found.values, [[np.nan, np.nan], [np.nan, 301]])
+    assert list(found.labels.index) == ["line 2", "line 3"]

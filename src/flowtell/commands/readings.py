@@ -97,7 +97,7 @@ def _show_changes(
     for name in (target.name for target in new.targets if not target.classes):
         shift = (after[f"{name}.value"] - before[f"{name}.value"]).mean()
         widths = [(own[f"{name}.high"] - own[f"{name}.low"]).mean() for own in (before, after)]
-        moved = f", and answers move by {shift:+.3g}" if shift else ""
+        moved = f", and answers move by {shift:+.3g} on average" if shift else ""
         say(f"  {name}: intervals go from {widths[0]:.3g} to {widths[1]:.3g} wide{moved}")
     for name in (target.name for target in new.targets if target.classes):
         sizes = [own[f"{name}.set"].str.count(r" \| ").mean() + 1 for own in (before, after)]

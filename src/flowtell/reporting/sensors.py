@@ -101,6 +101,7 @@ def positions(source: Source, sensors: list[Sensor]) -> Illustrations:
             view, f"Sensors, over: {field_title(scene, name)}", name, values, limits
         )
         shown = ((places >= 0) & (places <= figure.size)).all(axis=1)
+        figure.caption += ". Sensors show through them" * (scene.flow.dim == 3)
         if not shown.all():
             figure.caption += f". {(~shown).sum():,} places lie outside the picture"
         is_few = len(points) <= _MOST_NUMBERED

@@ -32,12 +32,31 @@ _TOLERATED = 10
 
 
 @dataclass(frozen=True)
+class Correction:
+    """What real readings showed a number's outputs to lack: `bias + slope * (output - center)`.
+
+    Attributes:
+        leverage: How fast the line's own variance grows with the squared distance from `center`.
+    """
+
+    bias: float = 0.0
+    slope: float = 0.0
+    center: float = 0.0
+    leverage: float = 0.0
+
+    def __call__(self, outputs: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """The corrected outputs, and the factor on their intervals."""
+        off = outputs - self.center
+        widening = np.sqrt(variance + self.leverage * off[:, 0] ** 2)
+        return outputs + self.bias + self.slope * off, widening
+
+
+@dataclass(frozen=True)
 class Readout:
     """Where a target is read: from `mixtures[mixture]`, starting at its column `first`.
 
     Attributes:
         usual: The posterior's mean standard deviation when no reading is blank.
-        bias: What real readings showed a number's outputs to lack.
     """
 
     head: Head
@@ -45,7 +64,7 @@ class Readout:
     first: int
     description: str
     usual: float = 0.0
-    bias: float = 0.0
+    correction: Correction = Correction()
 
     def outputs(
         self, mean: Floats, deviation: Floats, lacking: Bools | bool = False
@@ -61,7 +80,7 @@ class Readout:
         variance = deviation[:, self.first] ** 2
         rebate = _DEVIATIONS * self.head.deviation / (self.head.tolerance or np.inf)
         added = max(rebate**2 - 1, 0) * (variance - self.usual**2).clip(0)
-        return own + self.bias, np.sqrt(variance + lacking * added)
+        return self.correction(own, variance + lacking * added)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,13 +10,15 @@ from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError, quoted
 from flowtell.models.calibration.heads import COVERAGE, conformal_bound
 from flowtell.models.targets import typed_labels
-from flowtell.sensors.predictor import Readout, SensorPredictor
+from flowtell.sensors.predictor import Correction, Readout, SensorPredictor
 from flowtell.sensors.tables import Readings
 
 FEWEST = 3
 # Readings this many times beyond the flag's limit are in another unit, or of something else.
 _HOPELESS = 5
 _MARGIN = 1.25
+# A line needs so many measurements, and must narrow the interval to this share of a shift's.
+_FOR_A_LINE, _CLEARLY = 5, 0.7
 
 
 def recalibrated(predictor: SensorPredictor, real: Readings) -> SensorPredictor:
@@ -54,18 +56,37 @@ def recalibrated(predictor: SensorPredictor, real: Readings) -> SensorPredictor:
 
 
 def _recalibrated(readout: Readout, outputs: Floats, widening: Floats, truth: pd.Series) -> Readout:
-    known, head, bias = truth.notna().to_numpy(), readout.head, 0.0
+    known, head, correction = truth.notna().to_numpy(), readout.head, Correction()
     outputs, widening, y = outputs[known], widening[known], head.encode(truth[known])
     if head.target.classes:
         losses = head.losses(outputs, y)
         needed = -np.expm1(-(conformal_bound(losses, COVERAGE) or losses.max()))
     else:
-        # A conformal bound needs nine measurements, and Student's interval only two.
-        errors, weights, n = (y - outputs)[:, 0], widening**-2, len(y)
-        mean, level = weights @ errors / weights.sum(), (1 + COVERAGE) / 2
-        as_it_is = special.stdtrit(n, level) * np.sqrt(weights @ errors**2 / n)
-        scatter = weights @ (errors - mean) ** 2 / (n - 1)
-        shifted = special.stdtrit(n - 1, level) * np.sqrt(scatter * (1 + 1 / n))
-        bias, needed = mean * (shifted < as_it_is), head.deviation * min(shifted, as_it_is)
+        half_width, correction = _best_correction(outputs[:, 0], (y - outputs)[:, 0], widening**-2)
+        needed = head.deviation * half_width
     tolerance = max(float(needed), head.tolerance or 0.0)
-    return replace(readout, head=replace(head, tolerance=tolerance), bias=float(bias))
+    return replace(readout, head=replace(head, tolerance=tolerance), correction=correction)
+
+
+def _best_correction(outputs: Floats, errors: Floats, weights: Floats) -> tuple[float, Correction]:
+    """None, a shift or a line, with the half width of its prediction interval at unit weight.
+
+    A conformal bound would need nine measurements, and Student's interval needs only a few.
+    """
+    n = len(errors)
+
+    def half_width(left: Floats, n_fitted: int) -> float:
+        variance = weights @ left**2 / (n - n_fitted) * (1 + bool(n_fitted) / n)
+        return float(special.stdtrit(n - n_fitted, (1 + COVERAGE) / 2) * np.sqrt(variance))
+
+    bias, center = (float(np.average(own, weights=weights)) for own in (errors, outputs))
+    plain = [
+        (half_width(errors, 0), Correction()),
+        (half_width(errors - bias, 1), Correction(bias)),
+    ]
+    best, off = min(plain, key=lambda pair: pair[0]), outputs - center
+    if n >= _FOR_A_LINE and (spread := float(weights @ off**2)):
+        slope = float(weights @ (off * errors) / spread)
+        if (own := half_width(errors - bias - slope * off, 2)) < _CLEARLY * best[0]:
+            return own, Correction(bias, slope, center, 1 / spread)
+    return best

@@ -18,13 +18,14 @@ from flowtell.io.refusals import naming
 from flowtell.io.tables.case_names import CaseNames
 from flowtell.io.tables.files import Row, read_sheets
 from flowtell.io.tables.headers import find_header, name_and_unit, plain
-from flowtell.io.tables.layout import CASE
+from flowtell.io.tables.layout import BLANK, CASE
 from flowtell.io.tables.numerals import PLAIN, as_floats, readings, with_points
 from flowtell.sensors.settings import MAX_SENSORS, Sensor, in_unit, same_unit
 
 _NEEDED = ("sensor", "quantity", "x", "y", "noise")
 _NUMBERS = ("x", "y", "z", "noise", "offset", "gain")
 _WORDS = ("mount", "unit")
+_NO_NAME = re.compile(r"\W*|units?", re.IGNORECASE)
 _IN_MEMORY = "The readings"
 
 
@@ -56,7 +57,7 @@ def sensors_table(sensors: Sequence[Sensor]) -> pd.DataFrame:
     """What `read_sensors` reads."""
     rows = (
         {"sensor": sensor.name, "quantity": sensor.quantity}
-        | dict(zip("xyz", sensor.point, strict=False))
+        | {axis: float(f"{x:.7g}") for axis, x in zip("xyz", sensor.point, strict=False)}
         | sensor.model_dump(exclude={"name", "quantity", "point", "placed"})
         for sensor in sensors
     )
@@ -104,9 +105,10 @@ def read_readings(
         labels = table[[headers[name] for name in targets if name in headers]].rename(columns=meant)
         if separator and len(labels.columns):
             labels = with_points(labels, separator)
-    index = table.index.astype(str)
-    index = table[cases].astype(str) if cases else "line " + index if is_file else index
-    return Readings(values, labels.set_axis(pd.Index(index, name="case")))
+    index = ("line " if is_file else "") + table.index.to_series().astype(str)
+    if cases:
+        index = np.where(table[cases].fillna("") == "", index, table[cases].astype(str))
+    return Readings(values, labels.set_axis(pd.Index(list(index), name="case")))
 
 
 def _sensor_rows(path: Path, frame: pd.DataFrame | None) -> pd.DataFrame:
@@ -117,7 +119,9 @@ def _sensor_rows(path: Path, frame: pd.DataFrame | None) -> pd.DataFrame:
     if not (found := find_header(read_sheets(path, frame=frame), fit, "sensors")):
         raise InputError(f"it has no header. {needed}")
     sheet, line = found
-    table = sheet.table(line, min(sheet.rows[line]), lambda name: False).rename(columns=plain)
+    table = sheet.table(line, min(sheet.rows[line]), lambda name: False)
+    units = {plain(h): table.attrs["units"].get(h) or name_and_unit(h)[1] for h in table}
+    table = table.rename(columns=plain)
     if absent := [name for name in _NEEDED if name not in table]:
         raise InputError(f"it has no column {quoted(absent)}. {needed}")
     if table.columns.has_duplicates:
@@ -129,6 +133,16 @@ def _sensor_rows(path: Path, frame: pd.DataFrame | None) -> pd.DataFrame:
             raise InputError(f"its column {name!r} may be meant for {close[0]!r}. Rename it.")
     if not 0 < len(table) <= MAX_SENSORS:
         raise InputError(f"it has {len(table):,} sensors. Give from 1 to {MAX_SENSORS:,}.")
+    for name, unit in units.items():
+        is_length = name in ("x", "y", "z") and unit and not same_unit(unit, "m")
+        if is_length or (name in _NUMBERS and "%" in unit):
+            meant = "the mesh's unit of length" if is_length else "plain numbers, not per cent"
+            raise InputError(
+                f"its column {name!r} is in {unit}, and nothing is converted. Give {meant}, and "
+                "take the unit out of the header."
+            )
+    if "unit" not in table:
+        table["unit"] = units["noise"]
     numbers = table.filter(_NUMBERS)
     return table.filter(["sensor", "quantity", *_WORDS]).join(with_points(numbers, sheet.separator))
 
@@ -167,19 +181,24 @@ def _reading_rows(source: Any, known: CaseNames, name: str | None) -> tuple[pd.D
     if not (found := find_header(read_sheets(Path(source), name), fit, "readings")):
         raise InputError(f"no header names any of the model's sensors, {quoted(known.names, 10)}.")
     sheet, line = found
-    # A row of blanks is a measurement too, so only what is marked as a remark is one.
-    rows = {n: row for n, row in sheet.rows.items() if n == line or row.get(0, " ")[0] != "#"}
+    rows = {n: row for n, row in sheet.rows.items() if n == line or not _is_remark(row)}
     table = replace(sheet, rows=rows).table(line, min(rows[line]), lambda name: True)
-    first = table[:1].squeeze(axis=0) if len(table) > 1 else pd.Series()
-    named = [cell for header, cell in first.items() if CASE.fullmatch(header)]
-    if (
-        any(first)
-        and not any(map(readings, first))
-        and re.fullmatch(r"(?i)\W*|units?", "".join(named))
-    ):
+    if len(table) > 1 and _holds_units(first := table.iloc[0].to_dict()):
         table = table[1:]
-        table.attrs["units"] = first.to_dict()
+        table.attrs["units"] = first
     return table, sheet.separator
+
+
+def _is_remark(row: Row) -> bool:
+    """A row of blanks is a measurement too, and so is one that starts with `#N/A`."""
+    first, *others = row.values()
+    return first.startswith("#") and not any(map(readings, others))
+
+
+def _holds_units(row: dict[str, str]) -> bool:
+    name = "".join(cell for header, cell in row.items() if CASE.fullmatch(header))
+    words = [cell for cell in row.values() if cell.lower() not in BLANK]
+    return bool(words and not any(map(readings, words)) and _NO_NAME.fullmatch(name))
 
 
 def _meant(header: str, known: CaseNames) -> str:

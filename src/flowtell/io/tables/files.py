@@ -82,6 +82,8 @@ def read_sheets(path: Path, name: str | None = None, frame: Any = None) -> list[
 
 def clean(text: str) -> str:
     """Text without stray spaces, invisible marks or a spreadsheet's guards against formulas."""
+    if PLAIN.fullmatch(text):
+        return text
     text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
     if text.startswith("'") and (_FORMULA.match(text, 1) or text[1:].isdigit()):
         return text[1:]

@@ -31,10 +31,10 @@ morph_fc:
   model: mlp
 auto:
   summary: Automatic regions, features and model
-  regions: [patches, wall_patches, propagated, stations, walls, totals]
+  regions: [patches, wall_patches, mirrored, slices, propagated, stations, walls, totals]
   otherwise:
-    - [patches, wall_patches, propagated, walls]
-    - [patches, wall_patches, propagated]
+    - [patches, wall_patches, mirrored, slices, propagated, walls]
+    - [patches, wall_patches, mirrored, slices, propagated]
     - [stations, walls, totals]
     - [propagated]
   quantities: flow

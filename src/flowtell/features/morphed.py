@@ -12,6 +12,7 @@ from flowtell.base.arrays import Floats
 from flowtell.base.errors import InputError
 from flowtell.features.averages import Averages, average
 from flowtell.features.cells.means import plain_means
+from flowtell.features.cells.mirror import PAIRED_SETS, Mirror, paired_regions
 from flowtell.features.cells.patches import patch_regions
 from flowtell.features.expert import reference_regions
 from flowtell.features.method import Measurement, RegionMethod
@@ -38,6 +39,7 @@ class RegionTarget:
     regions: dict[str, Regions]
     by_parts: bool
     is_optional: bool
+    mirror: Mirror | None
 
     def morph(self, case: PreparedFlow) -> Morph:
         marks = partial(Parts.of, case.flow) if self.by_parts else case.landmark_points
@@ -55,6 +57,10 @@ class RegionTarget:
             name: _on_walls(own, mapped, case) if name == _ON_WALLS else average(own, *values)
             for name, own in self.regions.items()
         }
+        for name in averages.keys() & PAIRED_SETS:
+            averages[name] = (
+                self.mirror.seen_alike(averages[name]) if self.mirror else averages[name]
+            )
         return Measurement(averages, mapped.quality)
 
 
@@ -73,6 +79,7 @@ class ReferenceRegions(RegionMethod):
     settings: MorphSettings
     laid: dict[str, Regions]
     is_optional: bool = False
+    mirror: Mirror | None = None
 
     stage, uses = "morphing", ("regions", "morphing", "stations")
 
@@ -83,7 +90,7 @@ class ReferenceRegions(RegionMethod):
             "morphed": morph if settings.regions else "regions",
             "patches": morph,
             _ON_WALLS: morph,
-        }
+        } | dict.fromkeys(PAIRED_SETS, morph)
 
     @classmethod
     def fit(
@@ -93,24 +100,25 @@ class ReferenceRegions(RegionMethod):
         sets: Collection[str],
         seed: int = 0,
     ) -> Self:
-        laid = {}
+        laid, mirror = {}, None
         if "morphed" in sets:
             laid["morphed"] = reference_regions(reference, settings.regions)
-        if {"patches", _ON_WALLS} & set(sets):
-            laid |= {
-                name: own for name, own in patch_regions(reference.flow).items() if name in sets
-            }
+        if {"patches", _ON_WALLS, *PAIRED_SETS} & set(sets):
+            found = patch_regions(reference.flow)
+            mirror = Mirror.of(reference.flow) if set(PAIRED_SETS) & set(sets) else None
+            found |= paired_regions(reference.flow, mirror, found["patches"])
+            laid |= {name: own for name, own in found.items() if name in sets}
         marks = (
             reference.landmark_points if reference.landmarks else reference_parts(reference.flow)
         )
         # Bad landmarks are refused here, before any case is tried.
         checked_marks(marks, reference.flow.mesh, "the reference")
         is_optional = settings.stations is True and not (reference.landmarks or "morphed" in sets)
-        return cls(reference.flow.mesh, marks, settings.morphing, laid, is_optional)
+        return cls(reference.flow.mesh, marks, settings.morphing, laid, is_optional, mirror)
 
     def regions(self, case: PreparedFlow, sets: Collection[str]) -> dict[str, Regions]:
         """The same for every case, once that has been morphed."""
-        return self.laid
+        return {name: own for name, own in self.laid.items() if own.names}
 
     def measurer(self, sets: Collection[str]) -> RegionTarget:
         return self.target
@@ -134,6 +142,7 @@ class ReferenceRegions(RegionMethod):
             {name: regions.on(cells) for name, regions in self.laid.items()},
             isinstance(self.landmarks, Parts),
             self.is_optional,
+            self.mirror,
         )
 
 

@@ -6,14 +6,16 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy.special import entr
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.models.calibration.heads import Head
-from flowtell.models.inputs.columns import family_of, is_condition, is_field, split_name
+from flowtell.models.inputs.columns import family_of, is_condition, is_field, is_paired, split_name
 from flowtell.models.inputs.departures import is_station
-from flowtell.models.kernels.candidates import Candidate, InnerFolds, Inputs
+from flowtell.models.kernels.candidates import STRICT_FOLDS, Candidate, InnerFolds, Inputs
 from flowtell.models.kernels.chain import Link, RegressorChain, can_lead, with_answers
 from flowtell.models.kernels.discriminants import fit_discriminants
+from flowtell.models.kernels.mirrored import fit_mirrored
 from flowtell.models.settings import ModelSettings
 from flowtell.models.training_set import Fitted, TrainingSet
 
@@ -23,6 +25,8 @@ FAR_BEHIND = 2.0
 """In standard errors."""
 RACE_CASES = 150
 """With fewer, one inner fold tells too little to give a candidate up, and tuning is cheap."""
+MIRROR_FAVOUR = 3.0
+"""In groups. A few cannot settle a close contest, which then goes to the mirrored cases."""
 PROCESS = "gaussian_process"
 DIRECTIONS = "directions"
 NAMES = {
@@ -37,6 +41,7 @@ def feature_sets(columns: Sequence[str]) -> dict[str, list[str]]:
 
     Regions in the flow are told from stations and totals by having vectors' components.
     """
+    columns = [column for column in columns if not is_paired(column)]
     region_of = {c: split_name(c)[0] for c in columns if not is_condition(c)}
     laid = dict.fromkeys(region for c, region in region_of.items() if c.endswith("_x"))
     sets = {}
@@ -102,6 +107,10 @@ def choose(
         if winner.head.width > 2 and len(kinds) > 1:
             rival = min(_discriminants(data, winner, inputs), key=lambda f: f.losses.mean())
             fitted = rival if clearly_better(rival.losses, fitted.losses, data.group_of) else fitted
+        if winner.head.target.kind == "class" and len(kinds) > 1:
+            favour = 1 + MIRROR_FAVOUR / (data.group_of.max() + 1)
+            for rival in _mirrored(data, winner, settings):
+                fitted = rival if favour * _skill(rival) > _skill(fitted) else fitted
         choices.append(fitted)
     return choices
 
@@ -123,6 +132,22 @@ def _discriminants(data: TrainingSet, held: Candidate, inputs: list[Inputs]) -> 
         name = f"Linear discriminants on {features.name}"
         for model, outputs in fit_discriminants(features.scaler, features.x, y, fold_of):
             yield Fitted(model, 0, held.head.sharpened(outputs, y), outputs, y, name)
+
+
+def _mirrored(data: TrainingSet, held: Candidate, settings: ModelSettings) -> Iterator[Fitted]:
+    rows = slice(settings.kernel_cases // 2)
+    y, fold_of = held.y[rows], data.split([1.0] * STRICT_FOLDS)[rows]
+    if fit := fit_mirrored(
+        data.table[rows], y, data.group_of[rows], fold_of, settings.tuning_cases
+    ):
+        model, outputs = fit
+        name = f"{NAMES[DIRECTIONS]} on patches and slices, with mirrored cases"
+        yield Fitted(model, 0, held.head.sharpened(outputs, y), outputs, y, name)
+
+
+def _skill(fitted: Fitted) -> float:
+    """How far a class's cross-entropy lies below that of guessing by its frequencies."""
+    return float(entr(fitted.y.mean(axis=0)).sum() - np.nanmean(fitted.losses))
 
 
 def clearly_better(challenger: Floats, holder: Floats, group_of: Ints, errors: float = 1.0) -> bool:

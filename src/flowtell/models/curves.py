@@ -11,15 +11,11 @@ import pandas as pd
 from flowtell.base.arrays import Floats
 from flowtell.models.calibration.heads import Head
 from flowtell.models.kernels.chain import RegressorChain, with_answers
-from flowtell.models.kernels.discriminants import Discriminants
-from flowtell.models.kernels.regression import KernelModel, LinearModel
-from flowtell.models.predictor import Predictor
+from flowtell.models.predictor import Predictor, Refittable
 from flowtell.models.training_set import TrainingSet
 
 QUARTERS = (1, 2)
 """How many quarters of the training cases the curve's smaller points have."""
-
-Refittable = KernelModel | LinearModel | Discriminants | RegressorChain
 
 
 def smaller_models(

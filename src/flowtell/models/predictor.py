@@ -18,6 +18,7 @@ from flowtell.models.inputs.columns import regions_of, split_name, values_of
 from flowtell.models.inputs.departures import Departures
 from flowtell.models.kernels.chain import RegressorChain
 from flowtell.models.kernels.discriminants import Discriminants
+from flowtell.models.kernels.mirrored import MirroredModel
 from flowtell.models.kernels.regression import KernelModel, LinearModel
 from flowtell.models.migration import from_format_1
 from flowtell.models.neural.networks import Network
@@ -27,7 +28,8 @@ from flowtell.models.targets import Target
 FORMAT = 2
 BLANKED_ROWS = 512
 
-Estimator = Network | KernelModel | LinearModel | RegressorChain | Discriminants | StoredEstimator
+Refittable = KernelModel | LinearModel | RegressorChain | Discriminants | MirroredModel
+Estimator = Network | Refittable | StoredEstimator
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Predictor:
         # Directions know a training case by its noise, for which every region would get credit.
         models = [
             m.unaware_of(self.departures(table))
-            if isinstance(m, KernelModel) and m.directions
+            if isinstance(m, MirroredModel) or (isinstance(m, KernelModel) and m.directions)
             else m
             for m in self.models
         ]

@@ -17,6 +17,8 @@ REGION_SETS = {
     "morphed": "The expert's regions",
     "patches": "Automatic patches",
     "wall_patches": "Patches on the walls",
+    "mirrored": "Patches in mirror pairs",
+    "slices": "Slices on each side",
     "walls": "Stations on the walls",
     "stations": "Stations from inlet to outlet",
 }
@@ -25,6 +27,8 @@ _REGIONS = {
     r"patch_wake(\d+)_(\d+)": r"wake patch \1.\2",
     r"(?:body|wall)(\d+)(?:_\d+)?_at0?(\d+)": r"station \2 on wall \1",
     r"limb(\d+)_at0?(\d+)": r"station \2 in passage \1",
+    r"side(\d)_patch_wake(\d+)_(\d+)": r"wake patch \2.\3 on side \1",
+    r"side(\d)_(patch|slice)0*(\d+)(_\d+)?": r"\2 \3 on side \1",
     r"surface(\d+)": r"all of wall \1",
     r"(cluster|outlet)0?(\d+)": r"\1 \2",
     "scale": "the flow as a whole",

@@ -51,7 +51,7 @@ def test_auto_takes_patches_then_stations_then_clusters():
     def regions(**settings):
         return settled(EXPERIMENTS["auto"], FeatureSettings(**settings)).regions
 
-    morphed = ("patches", "wall_patches", "propagated")
+    morphed = ("patches", "wall_patches", "mirrored", "slices", "propagated")
     assert regions() == morphed
     assert regions(stations="walls") == (*morphed, "walls")
     assert regions(stations=True) == (*morphed, "stations", "walls", "totals")

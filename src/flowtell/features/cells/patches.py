@@ -47,7 +47,7 @@ def patch_regions(reference: Flow) -> dict[str, Regions]:
 
 def wall_piece(region: str) -> str:
     """The name that the bands over one piece of wall share; any other region's own name."""
-    return re.sub(r"^(patch\d+)_\d+$", r"\1", region)
+    return re.sub(r"^((?:side\d_)?patch\d+)_\d+$", r"\1", region)
 
 
 def _on_walls(flow: Flow, walls: Walls, piece: Ints) -> Regions:

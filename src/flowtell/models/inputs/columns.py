@@ -14,6 +14,7 @@ _NOT_A_FIELD = re.compile(
     r"(advection|(pressure|tke)_gradient|(laminar|turbulent)_diffusion|sgs_stress|centroid)_[xyz]"
     r"|volume"
 )
+_TWINS = {"side1_": "side2_", "side2_": "side1_"}
 
 
 def split_name(column: str) -> tuple[str, str]:
@@ -32,6 +33,16 @@ def is_condition(column: str) -> bool:
 def is_field(column: str) -> bool:
     """Whether the column is a region's average of a field, by any name."""
     return not is_condition(column) and not _NOT_A_FIELD.fullmatch(split_name(column)[1])
+
+
+def is_paired(column: str) -> bool:
+    """Whether the column's region is one of two mirror images."""
+    return column.startswith(tuple(_TWINS))
+
+
+def twin_of(column: str) -> str:
+    """The column that holds a column's value once a case is mirrored."""
+    return _TWINS.get(column[:6], column[:6]) + column[6:]
 
 
 def family_of(name: str) -> str:

@@ -25,13 +25,17 @@ class Directions:
     axes: Floats
 
     @classmethod
-    def fit(cls, x: Floats, group_of: Ints) -> Self:
-        """Principal axes brought to like sizes, with the groups' means counted many times over."""
+    def fit(cls, x: Floats, group_of: Ints, floor: float = 1.0) -> Self:
+        """Principal axes brought to like sizes, with the groups' means counted many times over.
+
+        Axes with less than `floor` times the mean variance within groups are taken for noise.
+        """
+        # A lone case cannot tell its group's ways from its own.
+        group_of = np.where(np.bincount(group_of)[group_of] > 1, group_of, -1)
         center = x.mean(axis=0)
         between = pd.DataFrame(x - center).groupby(group_of).transform("mean").to_numpy()
         within = x - center - between
-        # An axis with less than the mean variance within groups is mostly noise.
-        faintest = max(within.var(axis=0).sum() / min(x.shape), FAINTEST)
+        faintest = max(floor * within.var(axis=0).sum() / min(x.shape), FAINTEST)
         return cls(center, decorrelation(within + GROUP_DAMPING * between, faintest))
 
     def __call__(self, x: Floats) -> Floats:

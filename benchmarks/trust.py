@@ -33,8 +33,9 @@ from flowtell.simulation.airfoil.plan import airfoil_of, job_for, plan
 from flowtell.simulation.airfoil.shapes import DEFECTS, Defect
 from flowtell.simulation.jobs import run_job
 
-EACH = 3
-N_ORDINARY = 30
+EACH = 2
+N_ORDINARY = 60
+N_GMSH = 20
 INCIDENCES = (5, 8, 12, 15)
 SPEEDS = (15, 24, 36, 60)
 UNITS = {"millimetres": 1000, "inches": 39.37, "feet": 3.281}
@@ -139,32 +140,30 @@ def intact(job):
 
 
 def trials(study, skip, folder):
-    """Each trial's cases, solved if need be, as (path, unit of length, labels)."""
-    usual, ordinary = full_set(study).freestream, new_jobs(study, N_ORDINARY, skip)
-    planned = {"ordinary": ordinary}
+    """The cases of each trial that needs flows of its own, as (path, unit of length, labels)."""
+    usual, shapes, planned = full_set(study).freestream, new_jobs(study, N_GMSH, skip), {}
     for name, values in {"incidence": INCIDENCES, "speed": SPEEDS}.items():
         for i, value in enumerate(values):
             stream = usual.model_copy(update={name: float(value)})
             planned[f"{name} {value}"] = new_jobs(study, EACH, skip + i * EACH, freestream=stream)
     if study == "airdef":
-        planned["intact"] = list(map(intact, ordinary[:EACH]))
+        planned["intact"] = list(map(intact, shapes[:EACH]))
     found = {
         name: [(run_job(job, folder / name), 1, job.row) for job in jobs]
         for name, jobs in planned.items()
     }
-    for unit, factor in UNITS.items():
-        found[unit] = [(path, factor, row) for path, _, row in found["ordinary"][:EACH]]
-    found["Gmsh"] = [
-        (gmsh_cases.solved(job, usual, folder / "gmsh"), 1, job.row) for job in ordinary
-    ]
+    found["Gmsh"] = [(gmsh_cases.solved(job, usual, folder / "gmsh"), 1, job.row) for job in shapes]
     return found
 
 
 def airfoil_tables(study, data, count, skip):
     """The features and labels of the training cases and of each trial, by trial and number."""
     raw = data / "01_raw" / study
-    known = pd.read_csv(raw / "labels.csv", dtype={"case": str, "base": str})[1 : count + 1]
-    cases = {"study": [(raw / f"cases/{r['case']}.flow", 1, r) for r in known.to_dict("records")]}
+    listed = pd.read_csv(raw / "labels.csv", dtype={"case": str, "base": str}).to_dict("records")
+    solved = [(raw / f"cases/{row['case']}.flow", 1, row) for row in listed[1:]]
+    cases = {"study": solved[:count], "ordinary": solved[count:][:N_ORDINARY]}
+    for unit, factor in UNITS.items():
+        cases[unit] = [(path, factor, row) for path, _, row in cases["ordinary"][::10]]
     cases |= trials(study, skip, data / "trust" / study)
     reference = prepare(read(raw / "cases/0012.flow"))
     extractor = Extractor.fit(reference, EXPERIMENTS["auto"], full_study(study).features, 0)
@@ -193,8 +192,8 @@ def airfoil_trials(study, table, labels):
 @click.command()
 @click.argument("study", type=click.Choice(["ribs", "demo", "classes", "airnaca", "airdef"]))
 @click.option("--env", help="By default `full` for airnaca and airdef, and else the demo's.")
-@click.option("--cases", default=600, help="How many airfoils to train on.")
-@click.option("--skip", default=N_ORDINARY, help="New shapes to pass over: the development part.")
+@click.option("--cases", default=300, help="How many airfoils to train on.")
+@click.option("--skip", default=0, help="New shapes to pass over.")
 def main(study, env, cases, skip):
     full = study in ("airnaca", "airdef")
     data = data_folder(env or ("full" if full else "base"))

@@ -64,3 +64,24 @@ def test_a_code_is_read_as_the_end_of_its_range_only_if_its_interval_allows_that
     for tolerance, expected in [(0.1, [50, 70, 76, 30]), (10, [50, 69, 76, 31])]:
         answers = replace(head, tolerance=tolerance).answers(outputs, np.ones(4))
         assert answers["x"].tolist() == expected
+
+
+def test_another_meshers_errors_are_spared_and_other_speeds_and_units_flagged():
+    rng = np.random.default_rng(0)
+    shape = rng.uniform(-1, 1, (200, 2))
+    smooth = 1 + 0.2 * np.tanh(shape @ rng.normal(size=(2, 30)))
+
+    def table(speed=1.0, length=1.0, errors=0.0):
+        fields, terms = (smooth * rng.normal(1, errors * k, smooth.shape) for k in (0.01, 0.3))
+        parts = {
+            "speed": speed * fields,
+            "advection_x": speed**2 * terms / length,
+            "laminar_diffusion_x": speed * terms / length**2,
+        }
+        return pd.concat((pd.DataFrame(v).add_suffix(f".{q}") for q, v in parts.items()), axis=1)
+
+    labels = pd.DataFrame({"size": shape[:, 0]})
+    novelty = fit("linear", table()[:100], labels, make_targets(labels, {"size": "real"})).novelty
+    assert (novelty(table(errors=1)[100:])[0] > 1).mean() < 0.2
+    for changed in (table(speed=0.8), table(speed=1.2), table(length=3.28), table(length=1e-3)):
+        assert (novelty(changed[100:])[0] > 1).all()

@@ -3,8 +3,12 @@
 Two measures complement each other. The Mahalanobis distance sees features that are each usual but
 do not go together. The excess over the training range sees a few features that barely varied,
 such as the far field's velocity, take new values. Each has a limit from held-out training cases.
+
+Cases from one mesher agree far better than two meshers do. So the limits have floors, and the
+terms and the eddy viscosity, which a mesh changes most, count by their overall size alone.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,11 +17,21 @@ import pandas as pd
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.models.calibration.heads import conformal_bound
-from flowtell.models.inputs.columns import is_condition, quantities_of, region_sets, values_of
+from flowtell.models.inputs.columns import (
+    is_condition,
+    quantities_of,
+    region_sets,
+    split_name,
+    values_of,
+)
 from flowtell.models.inputs.scaling import Scaler, column_quantile
 
 SPARED = 0.98
 DISTANCE_MARGIN = 1.25
+LEAST_DISTANCE_LIMIT = 0.25
+"""The root mean square over the features, in their deviations."""
+MESH_ERROR = 0.02
+"""The share by which another mesh may move a field's mean."""
 EXCESS_MARGIN = 2.0
 LEAST_EXCESS_LIMIT = 0.5
 CONDITION_LIMIT = 0.1
@@ -28,6 +42,9 @@ RIDGE = 0.01
 NEAREST_SHARE = 0.1
 WIDENING_POWER = 3
 """Intervals grow as this power of the distance, beyond that of the nearest held-out cases."""
+
+_SIZE = "size of all."
+_MESH_BOUND = re.compile(r"^nut$|advection|gradient|diffusion|stress")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +82,13 @@ class Extent:
 
     @classmethod
     def fit(cls, table: pd.DataFrame) -> Self:
-        """The extent of a training table."""
+        """The extent of a training table, with room for a mesh's error in the fields."""
         values = values_of(table, table.columns)
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        exact = [is_condition(column) or column.startswith(_SIZE) for column in table]
+        room = np.maximum(np.abs(low), np.abs(high)) * np.where(exact, 0, MESH_ERROR)
         seen = np.isnan(values).mean(axis=0) <= 0.5
-        return cls(tuple(table.columns[seen]), low[seen], high[seen])
+        return cls(tuple(table.columns[seen]), (low - room)[seen], (high + room)[seen])
 
     def excess(self, table: pd.DataFrame, rank: int) -> Floats:
         """Each case's `rank`-th largest step outside a column's range, in widths of that range."""
@@ -107,8 +126,10 @@ class Novelty:
         """Fit to a table, holding out each inner fold for the limits and its cases' widening."""
         quantities = tuple(quantities_of(table.columns)) if unordered else ()
         features = _summary(table, quantities)
+        features = features[[c for c in features if c.startswith(_SIZE) or not _is_mesh_bound(c)]]
         # Quartiles jump as a case's own clusters split and merge, where means do not.
         smooth = [c for c in features if not (unordered and c.startswith("quartile"))]
+        smooth = [c for c in smooth if not c.startswith(_SIZE)] or smooth
         held_out = np.empty((3, len(table)))
         for fold in np.unique(fold_of):
             rest, held = features[fold_of != fold], fold_of == fold
@@ -116,13 +137,14 @@ class Novelty:
                 Spread.fit(rest[smooth]), Extent.fit(rest), features[held]
             )
         distance, excess, missing = (conformal_bound(m, SPARED) or m.max() for m in held_out)
+        spread, extent = Spread.fit(features[smooth]), Extent.fit(features)
+        least = LEAST_DISTANCE_LIMIT * np.sqrt(len(spread.scaler.columns))
         limits = [
-            DISTANCE_MARGIN * distance or 1.0,
+            max(DISTANCE_MARGIN * distance, least) or 1.0,
             max(EXCESS_MARGIN * excess, LEAST_EXCESS_LIMIT),
             missing + MISSING_MARGIN,
         ]
         conditions = Extent.fit(table[list(filter(is_condition, table.columns))])
-        spread, extent = Spread.fit(features[smooth]), Extent.fit(features)
         near = float(np.quantile(held_out[0], NEAREST_SHARE)) or None
         novelty = cls(quantities, spread, extent, conditions, np.array(limits), near)
         return novelty, novelty._widening(held_out[0])
@@ -145,9 +167,9 @@ def _measures(spread: Spread, extent: Extent, features: pd.DataFrame) -> Floats:
 
 
 def _summary(table: pd.DataFrame, quantities: tuple[str, ...]) -> pd.DataFrame:
-    """The table, or for unordered regions each quantity's quartiles and mean over them."""
+    """The table with its terms' sizes; for unordered regions, quartiles and means instead."""
     if not quantities:
-        return table
+        return pd.concat([table, _sizes(table)], axis=1)
     sets = region_sets(table, quantities).swapaxes(0, 1)
     summaries = {f"quartile{i}": column_quantile(sets, i / 4) for i in range(5)}
     volumes = sets[..., [quantities.index("volume")]] if "volume" in quantities else 1
@@ -155,4 +177,19 @@ def _summary(table: pd.DataFrame, quantities: tuple[str, ...]) -> pd.DataFrame:
     with np.errstate(invalid="ignore"):
         summaries["mean"] = np.nansum(weights * sets, axis=0) / weights.sum(axis=0)
     columns = [f"{name}.{quantity}" for name in summaries for quantity in quantities]
-    return pd.DataFrame(np.hstack([*summaries.values()]), columns=columns)
+    summary = pd.DataFrame(np.hstack([*summaries.values()]), table.index, columns)
+    return pd.concat([summary, _sizes(table)], axis=1)
+
+
+def _sizes(table: pd.DataFrame) -> pd.DataFrame:
+    """Each term's median logarithm over the regions: a unit moves it, and a mesher hardly does."""
+    bound = [column for column in table if _is_mesh_bound(column)]
+    values, names = np.abs(values_of(table, bound)), np.array([split_name(c)[1] for c in bound])
+    logs = np.log(np.where(values > 0, values, np.nan))
+    sizes = {_SIZE + name: column_quantile(logs[:, names == name].T, 0.5) for name in set(names)}
+    return pd.DataFrame(sizes, table.index, sorted(sizes))
+
+
+def _is_mesh_bound(column: str) -> bool:
+    """Whether the column is of a derivative or the eddy viscosity, which change with the mesh."""
+    return not is_condition(column) and bool(_MESH_BOUND.search(split_name(column)[1]))

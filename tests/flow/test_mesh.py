@@ -51,3 +51,12 @@ def test_neighbours_lie_across_faces_and_a_cell_is_its_own_beyond_the_boundary()
 def test_a_moved_mesh_measures_itself_anew():
     mesh = meshes.hexahedra(2)
     assert mesh.moved(2.0 * mesh.points).volumes == pytest.approx(8.0 * mesh.volumes)
+
+
+@pytest.mark.parametrize("build", meshes.BUILDERS)
+def test_some_faces_alone_have_the_geometry_that_they_have_among_all(build):
+    mesh = build()
+    faces = mesh.boundary[::-3]
+    centers, areas = mesh.moved(mesh.points).geometry_of(faces)
+    assert np.array_equal(centers, mesh.face_centers[faces])
+    assert np.array_equal(areas, mesh.face_areas[faces])

@@ -9,8 +9,9 @@ import numpy as np
 import pyvista
 
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.topology import take_lists
 from flowtell.io.export import polygons, to_pyvista
-from flowtell.io.grids.stitching import only_faces, reversed_lists, take_lists, without_spare_points
+from flowtell.io.grids.stitching import only_faces, reversed_lists, without_spare_points
 
 RHO = 1.2
 DIMENSIONS = {"U": "0 1 -1", "p": "0 2 -2", "nut": "0 2 -1"}

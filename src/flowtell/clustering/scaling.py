@@ -88,13 +88,13 @@ def own_order(rows: Floats) -> Ints:
     return np.argsort(keys)[: np.count_nonzero(clustered(rows))]
 
 
-def sample(cells: Ints, centers: Floats) -> Ints:
-    """About `SAMPLE` of these cells, drawn by their places, so that their order does not matter."""
-    if len(cells) <= SAMPLE:
+def sample(cells: Ints, centers: Floats, most: int = SAMPLE) -> Ints:
+    """About `most` of these cells, drawn by their places, so that their order does not matter."""
+    if len(cells) <= most:
         return cells
     places = centers @ np.sqrt([2.0, 3.0, 5.0][: centers.shape[1]])
     draws = places[cells] * (1e9 / (np.ptp(places) or 1.0))
-    return cells[draws - np.floor(draws) < SAMPLE / len(cells)]
+    return cells[draws - np.floor(draws) < most / len(cells)]
 
 
 def in_window(centers: Floats, settings: ClusteringSettings) -> Bools:

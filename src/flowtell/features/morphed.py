@@ -13,7 +13,7 @@ from flowtell.base.errors import InputError
 from flowtell.features.averages import Averages, average
 from flowtell.features.cells.means import plain_means
 from flowtell.features.cells.mirror import PAIRED_SETS, Mirror, paired_regions
-from flowtell.features.cells.patches import patch_regions
+from flowtell.features.cells.patches import patch_regions, thinned
 from flowtell.features.expert import reference_regions
 from flowtell.features.method import Measurement, RegionMethod
 from flowtell.features.preparation import PreparedFlow
@@ -29,6 +29,7 @@ from flowtell.morphing.morph import Morph, MorphTarget, project_flow
 from flowtell.morphing.settings import MorphSettings
 
 _ON_WALLS = "wall_patches"
+_MOST_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +73,7 @@ class ReferenceRegions(RegionMethod):
         landmarks: Given ones, or else the parts of its boundary; None if its chord serves.
         is_optional: Whether a case that cannot be morphed only lacks these regions, its stations
             serving instead. Otherwise it is refused.
+        most_cells: The most cells of the patches at which a case is read; all, if None.
     """
 
     mesh: Mesh
@@ -80,6 +82,7 @@ class ReferenceRegions(RegionMethod):
     laid: dict[str, Regions]
     is_optional: bool = False
     mirror: Mirror | None = None
+    most_cells: int | None = None
 
     stage, uses = "morphing", ("regions", "morphing", "stations")
 
@@ -106,7 +109,8 @@ class ReferenceRegions(RegionMethod):
         if {"patches", _ON_WALLS, *PAIRED_SETS} & set(sets):
             found = patch_regions(reference.flow)
             mirror = Mirror.of(reference.flow) if set(PAIRED_SETS) & set(sets) else None
-            found |= paired_regions(reference.flow, mirror, found["patches"])
+            read = thinned(found["patches"], reference.flow.centers, _MOST_CELLS)
+            found |= paired_regions(reference.flow, mirror, read)
             laid |= {name: own for name, own in found.items() if name in sets}
         marks = (
             reference.landmark_points if reference.landmarks else reference_parts(reference.flow)
@@ -114,7 +118,8 @@ class ReferenceRegions(RegionMethod):
         # Bad landmarks are refused here, before any case is tried.
         checked_marks(marks, reference.flow.mesh, "the reference")
         is_optional = settings.stations is True and not (reference.landmarks or "morphed" in sets)
-        return cls(reference.flow.mesh, marks, settings.morphing, laid, is_optional, mirror)
+        mesh = reference.flow.mesh
+        return cls(mesh, marks, settings.morphing, laid, is_optional, mirror, _MOST_CELLS)
 
     def regions(self, case: PreparedFlow, sets: Collection[str]) -> dict[str, Regions]:
         """The same for every case, once that has been morphed."""
@@ -131,15 +136,17 @@ class ReferenceRegions(RegionMethod):
     @cached_property
     def target(self) -> RegionTarget:
         """What cases are morphed onto. It holds no mesh, so it may outlive this at little cost."""
+        # On a twin, whose geometry is freed once the target has what it needs.
+        twin, laid = self.mesh.moved(self.mesh.points), dict(self.laid)
+        if self.most_cells and "patches" in laid:
+            laid["patches"] = thinned(laid["patches"], twin.centers, self.most_cells)
         wanted = np.zeros(self.mesh.n_cells, bool)
-        for regions in self.laid.values():
+        for regions in laid.values():
             wanted[regions.cells] = True
         cells = np.flatnonzero(wanted)
-        # On a twin, whose geometry is freed once the target has what it needs.
-        twin = self.mesh.moved(self.mesh.points)
         return RegionTarget(
             MorphTarget(twin, self.landmarks, cells, self.settings),
-            {name: regions.on(cells) for name, regions in self.laid.items()},
+            {name: regions.on(cells) for name, regions in laid.items()},
             isinstance(self.landmarks, Parts),
             self.is_optional,
             self.mirror,

@@ -110,7 +110,7 @@ def face_corners(mesh: Mesh, faces: Ints) -> tuple[Ints, Ints]:
 
 
 def sizes_and_normals(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:
-    vectors = mesh.face_areas[faces]
+    vectors = mesh.geometry_of(faces)[1]
     sizes = np.linalg.norm(vectors, axis=1)
     return sizes, vectors / np.maximum(sizes, np.finfo(float).tiny)[:, None]
 

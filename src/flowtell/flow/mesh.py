@@ -59,7 +59,15 @@ class Mesh:
 
     def release_face_geometry(self) -> None:
         """Free the largest of what derives from the arrays, until it is next asked for."""
-        self.__dict__.pop("_face_geometry", None)
+        for name in ("_face_geometry", "cell_neighbours"):
+            vars(self).pop(name, None)
+
+    def geometry_of(self, faces: Ints) -> tuple[Floats, Floats]:
+        """Some faces' centroids and area vectors, without working out those of all."""
+        if "_face_geometry" in vars(self) or self.is_surface:
+            return self.face_centers[faces], self.face_areas[faces]
+        some = topology.take_lists(self.face_offsets, self.face_points, faces)
+        return geometry.face_geometry(self.points, *some)
 
     @property
     def dim(self) -> int:

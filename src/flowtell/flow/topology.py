@@ -12,6 +12,16 @@ def group_by(keys: Ints, n_keys: int) -> tuple[Ints, Ints]:
     return _grouped(keys, keys[:0], n_keys)
 
 
+def take_lists(offsets: Ints, items: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Some of the ragged lists, in the order of `rows`."""
+    sizes = offsets[rows + 1] - offsets[rows]
+    taken = np.zeros(len(rows) + 1, offsets.dtype)
+    np.cumsum(sizes, out=taken[1:])
+    positions = np.repeat(offsets[rows] - taken[:-1], sizes)
+    positions += np.arange(len(positions), dtype=positions.dtype)
+    return taken, items[positions]
+
+
 def cell_faces(owner: Ints, neighbour: Ints, n_cells: int) -> tuple[Ints, Ints]:
     """Each cell's faces, in order."""
     return _grouped(owner, neighbour, n_cells)

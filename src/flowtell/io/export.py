@@ -13,8 +13,9 @@ from flowtell.execution.atomic import replacing
 from flowtell.flow.fields import rank
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.topology import take_lists
 from flowtell.io.grids.cells import POLYGON, POLYHEDRON
-from flowtell.io.grids.stitching import reversed_lists, take_lists
+from flowtell.io.grids.stitching import reversed_lists
 
 
 def write_vtu(

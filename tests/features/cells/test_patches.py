@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 
 import flowtell
-from flowtell.features.cells.patches import patch_regions
+from flowtell.features.cells.patches import patch_regions, thinned
+from flowtell.features.regions import Regions
 from tests import meshes
 from tests.projects import airfoil
 
@@ -34,3 +36,13 @@ def test_patches_share_out_the_whole_of_a_passage():
     regions = patch_regions(flow)["patches"]
     assert len(regions.names) > 80
     assert regions.weights.sum() > 0.99 * flow.volumes.sum()
+
+
+def test_thinned_patches_keep_their_volumes_and_nearly_their_means():
+    mesh = meshes.hexahedra(24)
+    sides = Regions.from_labels(1 * (mesh.centers[:, 0] > 0.05), ["thin", "thick"], mesh.volumes)
+    assert thinned(sides, mesh.centers, mesh.n_cells) is sides
+    few = thinned(sides, mesh.centers, most=4000)
+    assert np.diff(few.offsets) == pytest.approx([sides.offsets[1], 2000], rel=0.1)
+    assert few.weights.sum(axis=1) == pytest.approx(sides.weights.sum(axis=1))
+    assert few.weights @ mesh.centers == pytest.approx(sides.weights @ mesh.centers, abs=0.02)

@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from flowtell.base.arrays import Ints
+from flowtell.base.arrays import Floats, Ints
+from flowtell.clustering.scaling import sample
 from flowtell.features.cells.walls import Walls
 from flowtell.features.regions import Regions
 from flowtell.flow.boundaries import WallFaces, sizes_and_normals
@@ -43,6 +44,23 @@ def patch_regions(reference: Flow) -> dict[str, Regions]:
         "patches": Regions.from_cells(patches, reference.volumes),
         "wall_patches": _on_walls(reference, walls, walls.pieces(pieces)),
     }
+
+
+def thinned(patches: Regions, centers: Floats, most: int) -> Regions:
+    """If they hold more cells than `most`, a sample of each patch that stands for its volume.
+
+    Every case is read at the same cells of the reference, so the sample adds no noise of its own.
+    """
+    if len(patches.cells) <= most:
+        return patches
+    kept, volumes = [], []
+    for rows in np.split(np.arange(len(patches.cells)), patches.offsets[1:-1]):
+        own = centers[patches.cells[rows]]
+        kept.append(drawn := rows[sample(np.arange(len(rows)), own, most // len(patches.names))])
+        weights = patches.volumes[drawn]
+        volumes.append(weights * (patches.volumes[rows].sum() / weights.sum()))
+    offsets, cells = np.cumsum([0, *map(len, kept)]), patches.cells[np.concatenate(kept)]
+    return Regions(patches.names, offsets, cells, np.concatenate(volumes), patches.n_cells)
 
 
 def wall_piece(region: str) -> str:

@@ -6,11 +6,13 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.threads import thread_count
 from flowtell.flow.boundaries import WallFaces, find_walls
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.topology import group_by
 
 # How far apart opposite normals put two wall faces, in sizes of the wall. It keeps the two sides
 # of a thin wall in different pieces, and shortens the pieces where the wall curves.
@@ -44,9 +46,9 @@ class Walls:
     def bands(self, distances: Floats, pieces: int) -> Iterator[tuple[str, Ints]]:
         """The cells between each two distances from each piece of wall, as `<piece>_<band>`."""
         cells, face, distance = self._nearest(distances[-1])
-        piece = self.pieces(pieces)[face]
-        for i in range(pieces):
-            own, depth = cells[piece == i], distance[piece == i]
+        offsets, order = group_by(self.pieces(pieces)[face], pieces)
+        for i, rows in enumerate(np.split(order, offsets[1:-1])):
+            own, depth = cells[rows], distance[rows]
             for j, (low, high) in enumerate(pairwise(distances), 1):
                 yield f"{i + 1:02d}_{j}", own[(depth >= low) & (depth < high)]
 
@@ -55,7 +57,9 @@ class Walls:
         areas = self.mesh.face_areas[self.faces]
         sizes = np.linalg.norm(areas, axis=1)
         radii = sizes ** (1 / (self.mesh.dim - 1)) / 2
-        gap, face = KDTree(self.centers).query(
+        # SciPy's default tree is four times as slow for points that lie off a surface.
+        tree = KDTree(self.centers, leafsize=64, compact_nodes=False, balanced_tree=False)
+        gap, face = tree.query(
             self.mesh.centers, distance_upper_bound=reach + radii.max(), workers=thread_count()
         )
         cells = np.flatnonzero(np.isfinite(gap))
@@ -73,15 +77,15 @@ class Walls:
         places = (self.centers - np.average(self.centers, axis=0, weights=sizes)) / self.size
         rows = np.hstack([places, _NORMAL_WEIGHT / 2 * areas / sizes[:, None]])
         # A slanted direction, so that symmetry leaves no tie for the order of cells to break.
-        slant = 1e-3 * rows @ np.sqrt(np.arange(2, 2 + rows.shape[1]))
+        slant = 1 + 1e-3 * rows @ np.sqrt(np.arange(2, 2 + rows.shape[1]))
         seeds, gaps = [], np.linalg.norm(places, axis=1)
         for i in range(count):
-            seeds.append(rows[np.argmax(gaps * (1 + slant))])
-            to_seed = np.linalg.norm(rows - seeds[-1], axis=1)
+            seeds.append(rows[np.argmax(gaps * slant)])
+            to_seed = cdist(seeds[-1:], rows)[0]
             gaps = np.minimum(gaps, to_seed) if i else to_seed
-        means = np.array(seeds)
+        means, workers = np.array(seeds), thread_count() if len(rows) > 10_000 else 1
         for _ in range(_LLOYD_ROUNDS):
-            piece = KDTree(means).query(rows)[1]
+            piece = KDTree(means).query(rows, workers=workers)[1]
             weights = sparse.csr_array((sizes, (piece, np.arange(len(rows)))), (count, len(rows)))
             totals = weights.sum(axis=1)[:, None]
             np.divide(weights @ rows, totals, out=means, where=totals > 0)

@@ -8,7 +8,8 @@ import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
-from flowtell.io.grids.stitching import are_lists, take_lists
+from flowtell.flow.topology import take_lists
+from flowtell.io.grids.stitching import are_lists
 from flowtell.io.refusals import damaged
 
 GHOST, POLYGON, POLYHEDRON = 0, 7, 42  # A ghost takes the type of VTK's empty cell.

@@ -9,9 +9,10 @@ import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.topology import take_lists
 from flowtell.io.grids.blocks import Block, Loader
 from flowtell.io.grids.cells import DIMENSIONS, corners_of
-from flowtell.io.grids.stitching import list_means, take_lists
+from flowtell.io.grids.stitching import list_means
 from flowtell.io.solution import Array, Patch
 
 _SAME_FACE = 0.1  # of its width, or of its cell's height

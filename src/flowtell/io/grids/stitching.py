@@ -9,6 +9,7 @@ import numpy as np
 from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.base.kernels import kernel, step
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.topology import take_lists
 from flowtell.io.refusals import damaged
 
 _SAME_POINT = 1e-4  # of the shortest edge on the seams
@@ -34,16 +35,6 @@ def are_lists(offsets: Ints, items: Ints, n_choices: int, shortest: int = 0) -> 
         and np.diff(offsets).min() >= shortest
         and 0 <= items.min() <= items.max() < n_choices
     )
-
-
-def take_lists(offsets: Ints, items: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """Some of the ragged lists, in the order of `rows`."""
-    sizes = offsets[rows + 1] - offsets[rows]
-    taken = np.zeros(len(rows) + 1, offsets.dtype)
-    np.cumsum(sizes, out=taken[1:])
-    positions = np.repeat(offsets[rows] - taken[:-1], sizes)
-    positions += np.arange(len(positions), dtype=positions.dtype)
-    return taken, items[positions]
 
 
 def list_means(offsets: Ints, items: Ints, values: Floats) -> Floats:

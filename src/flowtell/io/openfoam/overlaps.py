@@ -5,7 +5,8 @@ from scipy.spatial import KDTree
 
 from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.flow.mesh import Mesh
-from flowtell.io.grids.stitching import only_faces, reversed_lists, take_lists, without_spare_points
+from flowtell.flow.topology import take_lists
+from flowtell.io.grids.stitching import only_faces, reversed_lists, without_spare_points
 
 _HOLES = (2, 3)  # in OpenFOAM's cellTypes
 

@@ -18,13 +18,13 @@ import numpy as np
 from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.flow.boundaries import BoundaryKind
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.topology import take_lists
 from flowtell.io.formats import fluent_case
 from flowtell.io.grids.planar import Flattened, check_points, flatten
 from flowtell.io.grids.stitching import (
     check_faces,
     only_faces,
     reversed_lists,
-    take_lists,
     without_spare_points,
 )
 from flowtell.io.hdf5 import opened

@@ -12,9 +12,9 @@ import numpy as np
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.boundaries import BoundaryKind
+from flowtell.flow.topology import take_lists
 from flowtell.io.grids.blocks import Block
 from flowtell.io.grids.cells import POLYGON, Cells, joined_cells, like_cells
-from flowtell.io.grids.stitching import take_lists
 from flowtell.io.hdf5 import opened
 from flowtell.io.solvers.columns import points_of
 

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from flowtell.clustering.free import free_clusters
+from flowtell.clustering.mixture import BayesianMixture
 from flowtell.clustering.scaling import ClusterSpace
 from flowtell.clustering.settings import AUTHORS, PAPER, ClusteringSettings
 from flowtell.flow.terms import term_values
@@ -25,6 +26,22 @@ def test_separate_groups_are_found_the_most_populous_first():
     rows = np.random.default_rng(0).normal(size=(1000, 3)) + 20.0 * np.eye(3)[source]
     labels = free_clusters(rows, ClusteringSettings(tolerance=1e-7, max_iter=1000), seed=0)
     assert (labels == source).all()
+
+
+def test_they_are_the_components_of_the_public_mixture():
+    rows = np.random.default_rng(0).standard_t(3, (500, 4))
+    mixture = BayesianMixture(
+        DEFAULT.n_components,
+        tol=DEFAULT.tolerance * len(rows),
+        reg_covar=DEFAULT.reg_covar,
+        max_iter=DEFAULT.max_iter,
+        init_params="sorted_kmeans",
+        weight_concentration_prior=DEFAULT.concentration,
+        random_state=3,
+    )
+    labels = free_clusters(rows, DEFAULT, seed=3)
+    assert labels.max() > 1
+    assert adjusted_rand_score(labels, mixture.fit_predict(rows)) == 1
 
 
 @pytest.mark.parametrize("settings", [DEFAULT, PAPER, AUTHORS])

@@ -1,8 +1,10 @@
 """Fitting a mixture to many rows: most iterations see only a weighted subset of them."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
+from scipy.cluster.vq import kmeans2
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.clustering.responsibilities import log_densities
@@ -56,6 +58,15 @@ def fit_mixture(
         fits = (converge(subset, fit.posterior, max_iter) for fit in finalists)
         finalists = [max(fits, key=lambda fit: fit.bound)]
     return converge((rows, weights), finalists[-1].posterior, max_iter)
+
+
+def sorted_k_means(k: int, state: Random, rows: Floats, weights: Floats) -> Ints:
+    """First labels that do not depend on the order of the rows."""
+    order, labels = own_order(rows), np.empty(len(rows), np.int32)
+    # With fewer distinct rows than k some clusters stay empty, and the mixture drops them.
+    with warnings.catch_warnings(action="ignore"):
+        labels[order] = kmeans2(rows[order], k, minit="++", rng=state, check_finite=False)[1]
+    return labels
 
 
 def _importance(rows: Floats, weights: Floats, prior: Prior) -> Floats:

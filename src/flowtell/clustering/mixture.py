@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.cluster.vq import kmeans2
 from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -17,9 +16,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.clustering.fitting import Random, fit_mixture
+from flowtell.clustering.fitting import Random, fit_mixture, sorted_k_means
 from flowtell.clustering.responsibilities import likeliest, log_densities
-from flowtell.clustering.scaling import own_order
 from flowtell.clustering.variational import Fit, Prior
 
 _POSITIVE = Interval(Real, 0.0, None, closed="neither")
@@ -33,17 +31,9 @@ def _k_means(k: int, state: Random, rows: Floats, weights: Floats) -> Ints:
     return k_means.fit(rows, sample_weight=weights).labels_
 
 
-def _sorted_k_means(k: int, state: Random, rows: Floats, weights: Floats) -> Ints:
-    order, labels = own_order(rows), np.empty(len(rows), np.int32)
-    # With fewer distinct rows than k some clusters stay empty, and the mixture drops them.
-    with warnings.catch_warnings(action="ignore"):
-        labels[order] = kmeans2(rows[order], k, minit="++", rng=state, check_finite=False)[1]
-    return labels
-
-
 _STARTS = {
     "kmeans": (check_random_state, _k_means),
-    "sorted_kmeans": (np.random.default_rng, _sorted_k_means),
+    "sorted_kmeans": (np.random.default_rng, sorted_k_means),
 }
 
 

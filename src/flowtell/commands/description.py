@@ -7,7 +7,7 @@ import pandas as pd
 
 from flowtell.base.errors import listed
 from flowtell.base.terminal import say, show_table
-from flowtell.flow.fields import Dimensions, Role, magnitudes, rank
+from flowtell.flow.fields import Role, magnitudes, rank, unit_name
 from flowtell.flow.flow import Flow
 from flowtell.flow.imbalance import likely_causes
 from flowtell.flow.terms import equation, is_checkable, momentum_residual, term_values
@@ -118,7 +118,7 @@ def _fields(flow: Flow, names: Sequence[str]) -> pd.DataFrame:
             "rank": ("scalar", "vector", "tensor")[rank(flow.fields[name], flow.dim)],
             "min": f"{sizes.min():.4g}",
             "max": f"{sizes.max():.4g}",
-            "in SI": _unit(flow.kind(name).dimensions),
+            "in SI": unit_name(flow.kind(name).dimensions),
         }
         if "fields" in flow.info:
             rows[name]["read from"] = flow.info["fields"].get(name, "")
@@ -138,18 +138,6 @@ def _boundaries(flow: Flow) -> pd.DataFrame:
             "mean velocity out": f"{outflow / part.areas.sum():.4g}" if is_open else "",
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("boundary")
-
-
-def _unit(dimensions: Dimensions | None) -> str:
-    """Such as m2/s2. It holds if the case is in SI units, which flowtell does not need."""
-    if dimensions is None:
-        return ""
-    powers = list(zip(("kg", "m", "s", "K"), dimensions, strict=True))
-    above, below = (
-        " ".join(base + f"{abs(p):g}" * (abs(p) != 1) for base, p in powers if p * sign > 0)
-        for sign in (1, -1)
-    )
-    return (above or "1") + (f"/({below})" if " " in below else f"/{below}" if below else "")
 
 
 def _vector(components: Sequence[float]) -> str:

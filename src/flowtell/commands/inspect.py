@@ -1,19 +1,25 @@
 """`flowtell inspect`: one case as flowtell understands it, before any training."""
 
 import tempfile
+from collections.abc import Callable
 from functools import partial
+from operator import call
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from flowtell.base.arrays import Ints
 from flowtell.base.terminal import say, show_table
+from flowtell.base.threads import in_threads
 from flowtell.commands.description import describe, describe_balance
 from flowtell.commands.outputs import lies_in, require_outside
 from flowtell.execution.atomic import replacing
 from flowtell.execution.processes import run_apart
 from flowtell.features.cells.patches import patch_regions
 from flowtell.features.clustered import ReferenceClusters
-from flowtell.features.preparation import prepare
+from flowtell.features.preparation import PreparedFlow, prepare
 from flowtell.features.settings import FeatureSettings
 from flowtell.flow.fields import Role
 from flowtell.flow.flow import Flow
@@ -38,29 +44,40 @@ def inspect_case(case: Path, out: Path | None, options: ReadOptions) -> None:
     flow = prepared.flow
     describe_balance(flow)
 
-    clusters = ReferenceClusters.fit(prepared, FeatureSettings())
-    labels = clusters.on_reference(prepared, ())["cluster"].labels
+    scene = Scene(given)
+    jobs: list[Callable[[], Any]] = [
+        partial(_clusters, prepared),
+        lambda: png(field_figures(scene)),
+        partial(_term_arrays, flow),
+    ]
+    (labels, balance), fields, arrays = in_threads(call, jobs)
     say("\nClusters", "bold")
-    balance = cluster_balance(flow, labels)
     show_table(balance[["name", "cells", "balance"]])
 
     out = out or _default_folder(case)
-    scene = Scene(given)
-    pictures = {
-        "flow.png": field_figures(scene),
-        "clusters.png": cluster_figures(scene, labels, balance),
-    }
-    for name, figures in pictures.items():
+    pictures = {"flow.png": fields, "clusters.png": png(cluster_figures(scene, labels, balance))}
+    for name, picture in pictures.items():
         with replacing(out / name) as scratch:
-            scratch.write_bytes(png(figures))
-    arrays: dict[str, np.ndarray] = {"cluster": labels, **scalar_terms(flow)}
+            scratch.write_bytes(picture)
+    write_vtu(given, {"cluster": labels, **arrays}, out / "inspection.vtu")
+    say(f"\nWrote {', '.join(pictures)} and, for ParaView, inspection.vtu in {out}")
+
+
+def _clusters(case: PreparedFlow) -> tuple[Ints, pd.DataFrame]:
+    clusters = ReferenceClusters.fit(case, FeatureSettings())
+    labels = clusters.on_reference(case, ())["cluster"].labels
+    return labels, cluster_balance(case.flow, labels)
+
+
+def _term_arrays(flow: Flow) -> dict[str, np.ndarray]:
+    """The terms, in single precision, and the patches."""
+    arrays, patches = dict(scalar_terms(flow)), {}
     if names := equation(flow):
         terms = term_values(flow)
         arrays |= dict(zip(names, np.hsplit(terms, len(names)), strict=True))
         arrays["imbalance"] = cell_imbalance(flow, terms)
-        arrays["patch"] = patch_regions(flow)["patches"].labels
-    write_vtu(given, arrays, out / "inspection.vtu")
-    say(f"\nWrote {', '.join(pictures)} and, for ParaView, inspection.vtu in {out}")
+        patches["patch"] = patch_regions(flow)["patches"].labels
+    return {name: values.astype(np.float32) for name, values in arrays.items()} | patches
 
 
 def _read(case: Path, options: ReadOptions) -> tuple[Flow, dict[str, Role]]:

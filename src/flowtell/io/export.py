@@ -81,7 +81,9 @@ def _write_polyhedra(mesh: Mesh, arrays: dict[str, np.ndarray], path: Path) -> N
     writer = vtkXMLUnstructuredGridWriter()
     writer.SetFileName(str(path))
     writer.SetInputData(grid)
-    writer.SetCompressionLevel(1)
+    # Zlib and base 64, the defaults, take several times as long.
+    writer.SetCompressorTypeToLZ4()
+    writer.EncodeAppendedDataOff()
     if not writer.Write() or writer.GetErrorCode():
         raise OSError("VTK gave up")
 
@@ -92,8 +94,8 @@ def _to_vtk(mesh: Mesh) -> Any:
     from vtkmodules.vtkCommonDataModel import vtkCellArray, vtkUnstructuredGrid
 
     def lists(*offsets_and_items: Ints) -> Any:
-        cells = vtkCellArray()
-        cells.SetData(*(numpy_to_vtk(a.astype(np.int64), deep=True) for a in offsets_and_items))
+        cells, kind = vtkCellArray(), np.int32 if offsets_and_items[0][-1] < 2**31 else np.int64
+        cells.SetData(*(numpy_to_vtk(np.asarray(a, kind), deep=True) for a in offsets_and_items))
         return cells
 
     grid, points = vtkUnstructuredGrid(), vtkPoints()

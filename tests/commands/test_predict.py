@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,14 @@ import pytest
 import flowtell
 from flowtell.execution import storage
 from flowtell.features.experiments import EXPERIMENTS
+from flowtell.io.options import ReadOptions
 from flowtell.models.targets import Target
+from flowtell.reporting.explanation import explain
+from flowtell.reporting.illustrations import scene_of
 from flowtell.reporting.words import answers_in_words
 from flowtell.simulation.airfoil.meshes import slab_mesh
 from flowtell.simulation.openfoam import Patch, write_poly_mesh
+from flowtell.study.stored.model import NewCase
 from tests.commands.studies import CLASS, NAMES, THIN, export, refuse, snapshot, succeed, trained
 from tests.io.writers import foam_case
 from tests.projects import DEMO, airfoil
@@ -51,6 +56,20 @@ def test_a_moved_model_computes_exactly_the_features_of_training(study, experime
         features = pd.Series(features_of(model, study.case(name), study.labels.loc[name].to_dict()))
         expected = study.features[experiment].loc[name]
         pd.testing.assert_series_equal(features, expected, check_exact=True, check_names=False)
+
+
+@pytest.mark.parametrize("experiment", ["hc", "free_cr_fc", "prop_cr_fc", "morph_fc"])
+def test_each_kind_of_region_explains_an_answer(study, experiment):
+    model = flowtell.load_model(study.models / experiment)
+    model = replace(model, recipe=replace(model.recipe, unlearned={}))
+    path, row = study.case(NAMES[1]), study.labels.loc[NAMES[1]].to_dict()
+    source = model.source(NewCase(path, row, {}, ReadOptions()))
+    features = features_of(model, path, row)
+    answers = model.predictor.predict(pd.DataFrame([features]))
+    case = source.prepared(model.extractor.frame)
+    reasons, arrays = explain(model, case, scene_of(source), features, answers)
+    assert all(reason.figures for reason in reasons)
+    assert max(own.max() for name, own in arrays.items() if name.startswith("importance")) > 0
 
 
 def test_speed_and_length_make_the_features_dimensionless(study, tmp_path):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from rich.cells import cell_len
 
+from flowtell.commands.answers import show_answers
 from flowtell.io.options import ReadOptions
 from flowtell.models.scores import score
 from flowtell.reporting.findings.checks import checks
@@ -66,10 +67,10 @@ def test_the_worst_case_is_the_one_that_was_misjudged(outcome):
 
 
 def test_the_curve_says_whether_and_where_cases_would_help(outcome):
-    thickness, level, noise = learning(outcome)[:3]
+    thickness, level, _ = learning(outcome)
     assert thickness.advice == "Yes: going from 24 to 48 cases cut the error by 50%."
     assert thickness.needs[0].startswith("speed is 1.68 to 2 (20 of 60 cases")
-    assert (level.advice[:7], level.needs, noise.advice[:7]) == ("No sign", [], "No sign")
+    assert (level.advice[:7], level.needs) == ("No sign", [])
 
 
 def test_a_sound_study_fails_no_check(outcome):
@@ -85,12 +86,26 @@ def test_thirty_targets_fit_the_terminal(outcome, capsys, tmp_path, monkeypatch)
     assert sum(line.startswith("шум") for line in lines) == len(NOISE)
 
 
+def test_thirty_answers_fit_the_terminal_and_name_those_at_chance(outcome, capsys):
+    numbers = outcome.study.targets[:-1]
+    values = outcome.answers["auto"][[target.name for target in numbers]][:2]
+    answers = pd.concat([values, values.add_suffix(".low"), values.add_suffix(".high")], axis=1)
+    recipe = {"study": "a", "experiment": "auto", "note": "", "unlearned": {"шум 3": "unproven"}}
+    show_answers(answers, numbers, {"flow": ["ordinary"] * 2}, recipe)
+    lines = capsys.readouterr().out.splitlines()
+    assert max(map(cell_len, lines)) <= 80
+    assert sum(line.startswith("шум") for line in lines) == 2 * len(NOISE)
+    assert lines[-1].endswith("no better than luck: шум 3.")
+
+
 def test_the_page_opens_with_the_answer_and_leaves_every_script_to_the_browser(outcome):
     rows = {name: [] for name in ("flow", "clusters", "regions", "importance")}
     drawn = {"reference": Illustrations(rows), "worst": Illustrations({})}
     page = report_page(outcome, drawn, {})
     opening = Page(page[: page.index("<h2>")]).text
+    assert "30 targets: 3 learned, 27 not learned." in opening
     assert all(name in opening for name in outcome.truth)
     assert all(name in Page(page).text for name in CLASSES)
+    assert "answered \u2067تضيق\u2069 with" in Page(page).text
     assert "no map for шум 0" in Page(page).text
     assert len(page) < 300_000

@@ -10,9 +10,12 @@ from html.parser import HTMLParser
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import meshio
+import numpy as np
 import pytest
 
-from tests.projects import airfoil_labels, change, make_project, run
+import flowtell
+from tests.commands.studies import refuse, succeed
+from tests.projects import airfoil, airfoil_labels, change, make_project, run
 
 CASES = ["=1+1", "<img src=x>", "é \"q\" 'r'", "$x^$ [bold]", "@SUM(A1)"]
 CLASSES = ["=HYPERLINK(1)", "<script>document.title='run'</script>$^$"]
@@ -40,10 +43,12 @@ def folder(tmp_path_factory):
     for old, new in renamed.items():
         (project / "runs" / f"{old}.flow").rename(project / "runs" / f"{new}.flow")
     (project / "runs" / f"{CASES[1]}.flow").write_bytes(b"")
-    labels.rename(renamed).assign(**{TARGET: CLASSES * 7}).to_csv(project / "labels.csv")
-    change(
-        project, targets={TARGET: "class"}, experiments=["auto"], skip_bad_cases=True, note="<b>&"
-    )
+    thickness = labels["thickness"].astype(int)
+    added = {TARGET: np.where(thickness > thickness.median(), *CLASSES)}
+    added["noise"] = np.random.default_rng(0).normal(size=14)
+    labels.rename(renamed).assign(**added).to_csv(project / "labels.csv")
+    targets = {TARGET: "class", "thickness": "real", "noise": "real"}
+    change(project, targets=targets, experiments=["auto"], skip_bad_cases=True, note="<b>&")
     run(project)
     return project / "data/08_reporting/wings"
 
@@ -70,6 +75,26 @@ def test_the_regions_open_as_a_mesh(folder):
     arrays = meshio.read(folder / "regions.vtu").cell_data
     assert {"cluster", "patches", f"importance {TARGET}"} <= arrays.keys()
     assert arrays[f"importance {TARGET}"][0].max() > 0
+
+
+def test_an_answer_is_explained_on_the_cases_own_mesh(folder, tmp_path):
+    model, case = folder.parents[1] / "06_models/wings", airfoil("2415")
+    printed = succeed("predict", model, case, "--report", tmp_path / "why.html")
+    assert "noise" in printed.partition("no better than luck")[2]
+    page = Page((tmp_path / "why.html").read_text())
+    assert page.tags.isdisjoint({"script", "i"})
+    assert all(text in page.text for text in (TARGET, "What drove", "How unusual", "not learned"))
+    grid, own = meshio.read(tmp_path / "why-regions.vtu"), flowtell.read(case)
+    np.testing.assert_array_equal(grid.points[:, :2], own.mesh.points)
+    assert 0 < grid.cell_data["importance thickness"][0].max() <= 1 + 1e-9
+    assert "importance noise" not in grid.cell_data
+
+
+def test_a_report_is_refused_before_it_could_harm_a_file(folder, tmp_path):
+    predict = "predict", folder.parents[1] / "06_models/wings", tmp_path
+    assert "End its name with .html" in refuse(*predict, "--report", tmp_path.with_suffix(".csv"))
+    assert "would be written into" in refuse(*predict, "--report", tmp_path / "why.html")
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

@@ -52,9 +52,12 @@ class Regions:
 
     @property
     def labels(self) -> Ints:
-        """For drawing: each cell's last region, or -1."""
-        labels = np.full(self.n_cells, -1)
-        labels[self.cells] = np.repeat(np.arange(len(self.names)), np.diff(self.offsets))
+        """For drawing: the region that holds most of each cell, the last of equals, or -1."""
+        labels, most = np.full(self.n_cells, -1), np.zeros(self.n_cells, self.volumes.dtype)
+        np.maximum.at(most, self.cells, self.volumes)
+        members = np.repeat(np.arange(len(self.names)), np.diff(self.offsets))
+        wins = self.volumes == most[self.cells]
+        labels[self.cells[wins]] = members[wins]
         return labels
 
     def on(self, cells: Ints) -> "Regions":

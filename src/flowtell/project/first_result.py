@@ -6,6 +6,7 @@ import os
 from kedro.io import CatalogProtocol
 from kedro.pipeline import Pipeline
 
+from flowtell.base.errors import listed
 from flowtell.base.terminal import say
 from flowtell.execution.tasks import Tasks
 from flowtell.models.targets import Target
@@ -40,7 +41,7 @@ class FirstResult:
                     catalog.save(name, made)
         scores = catalog.load(f"{auto}.evaluation").scores
         found = [_in_words(own, scores) for own in catalog.load(f"{study}.good_cases").targets]
-        say(f"{study}: on held-out cases, {DEFAULT_EXPERIMENT} gets {', '.join(found)}.", "bold")
+        say(f"{study}: on held-out cases, {DEFAULT_EXPERIMENT} gets {listed(found, 4)}.", "bold")
         model = os.path.relpath(catalog.load(f"{auto}.model"))
         say(f"Its model is ready in {model}. The other experiments follow.")
 

@@ -40,7 +40,7 @@ def error_curve(
     if shows_chance:
         ends = placed([(0, chance), (window[1, 0], chance)], window, _SIZE)
         figure.line(ends, WRONG)
-        figure.text(ends[1, 0], ends[1, 1] - 8, "chance", "end")
+        figure.text(3, ends[0, 1] + (8 if points[0, 1] > chance else -8), "chance", "start")
     figure.line(placed(points, window, _SIZE), ACCENT, 2)
     figure.dots(placed(points, window, _SIZE), ACCENT, 7)
     return figure

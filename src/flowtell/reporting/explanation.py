@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from flowtell.base.arrays import Floats, Ints
+from flowtell.base.arrays import Floats
 from flowtell.clustering.roles import cluster_names
 from flowtell.features.cells.patches import wall_piece
 from flowtell.features.extractor import Extractor
 from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.preparation import PreparedFlow
-from flowtell.features.regions import Regions
 from flowtell.models.predictor import Predictor
 from flowtell.reporting.drawing.figure import Figure
 from flowtell.reporting.drawing.scene import Scene
 from flowtell.reporting.findings.regions import CLUSTERS, Layout, by_piece, departures, leading
-from flowtell.reporting.flow_figures import share_figures
+from flowtell.reporting.findings.verdicts import NOT_LEARNED
+from flowtell.reporting.flow_figures import numbered, share_figures
 from flowtell.reporting.words import answers_in_words, quantity_name
 from flowtell.study.stored.model import Model
 
@@ -61,15 +61,17 @@ def explain(
     reasons, arrays = [], {}
     for target in predictor.targets:
         name, shares = target.name, by_piece(importance[target.name])
+        (answer,) = answers_in_words(answers, target)
+        if model.recipe.unlearned.get(name) == NOT_LEARNED:
+            reasons.append(Reason(name, answer, pd.DataFrame(), []))
+            continue
         arrays[f"importance {name}"] = layout.summed(shares)
         figures = share_figures(scene, "What drove the answer", layout, shares)
         if len(apart):
             quantity = _telling_quantity(farthest, shares)
-            if (key := f"departure {quantity}") not in arrays:
-                own = apart[apart["quantity"] == quantity]
-                arrays[key] = layout.largest(own.set_index("region")["departure"])
-            figures += _departure_figures(scene, quantity, arrays[key])
-        (answer,) = answers_in_words(answers, target)
+            own = apart[apart["quantity"] == quantity].set_index("region")["departure"]
+            arrays[f"departure {name}: {quantity}"] = spread = layout.painted(own, shares)
+            figures += numbered(scene, _departure_figures(scene, quantity, spread), layout, shares)
         reasons.append(
             Reason(name, answer, _regions_table(layout, leading(shares), farthest), figures)
         )
@@ -82,20 +84,16 @@ def _layout(extractor: Extractor, case: PreparedFlow, is_unordered: bool) -> Lay
     for method in extractor.methods:
         cells: slice | np.ndarray = slice(None)
         if isinstance(method, ReferenceRegions):
-            moved = case.flow.mesh.moved(method.target.morph(case).points)
-            cells = KDTree(method.mesh.centers).query(moved.centers)[1]
+            if (mapped := method.target.morph(case)).quality["outside_share"] == 1:
+                continue  # The morph failed, so the case has none of them.
+            cells = KDTree(method.mesh.centers).query(case.flow.mesh.moved(mapped.points).centers)[
+                1
+            ]
         find = method.regions if is_unordered else method.on_reference
         for name, own in find(case, extractor.experiment.regions).items():
-            sets[name] = own.names, _largest_shares(own)[cells]
-    return Layout(sets, cluster_names(case.flow, sets[CLUSTERS][1]) if CLUSTERS in sets else ())
-
-
-def _largest_shares(regions: Regions) -> Ints:
-    """The region that holds most of each cell, or -1."""
-    labels, order = np.full(regions.n_cells, -1), np.argsort(regions.volumes)
-    members = np.arange(len(regions.names)).repeat(np.diff(regions.offsets))
-    labels[regions.cells[order]] = members[order]
-    return labels
+            sets[name] = own.names, own.labels[cells]
+    roles = cluster_names(case.flow, sets[CLUSTERS][1]) if CLUSTERS in sets else ()
+    return Layout(case.flow, sets, roles)
 
 
 def _telling_quantity(farthest: pd.DataFrame, shares: pd.Series) -> str:
@@ -108,7 +106,7 @@ def _telling_quantity(farthest: pd.DataFrame, shares: pd.Series) -> str:
 def _departure_figures(scene: Scene, quantity: str, values: Floats) -> list[Figure]:
     seen = np.concatenate([view.seen(values) for view in scene.maps])
     limit = np.nanmax(np.abs(seen), initial=_LEAST_LIMIT)
-    title = f"Departure of {quantity_name(quantity)}, in standard deviations"
+    title = f"How unusual its {quantity_name(quantity)} is, in standard deviations"
     return [view.field(title, values, "RdBu_r", (-limit, limit)) for view in scene.maps]
 
 

@@ -9,6 +9,7 @@ from matplotlib import color_sequences
 from matplotlib.colors import to_hex
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.base.errors import listed
 from flowtell.clustering.balance import balance_name, mean_magnitudes
 from flowtell.clustering.roles import cluster_names
 from flowtell.features.preparation import physical_fields
@@ -25,6 +26,7 @@ _MOST_FIELDS = 6
 _FILLS = ("#264653", "#8ab4c4", "#e9c46a", "#e76f51", "#b8b8b8", *color_sequences["Dark2"])
 _TITLES = {"U": "Speed", "p": "Kinematic pressure"}
 _COLOURS = {"U": "viridis", "p": "RdYlBu_r"}
+_RAISED = str.maketrans("234", "²³⁴")
 _ROW = 22
 
 
@@ -55,6 +57,7 @@ def field_figures(scene: Scene) -> list[Figure]:
 def field_title(scene: Scene, name: str) -> str:
     """The field's name and unit."""
     unit = unit_name(scene.flow.kind(name).dimensions) if scene.has_units else ""
+    unit = unit if "." in unit else unit.translate(_RAISED)
     return _TITLES.get(name, name) + (f" ({unit})" if unit not in ("", "1") else "")
 
 
@@ -102,11 +105,28 @@ def share_figures(scene: Scene, title: str, layout: Layout, shares: pd.Series) -
     spread = layout.summed(shares)
     top = max(view.seen(spread).max(initial=0.01) for view in scene.maps)
     figures = [view.field(title, spread, "OrRd", (0, top), percent=True) for view in scene.maps]
-    for number, piece in reversed(list(enumerate(leading(shares).index, 1))):
+    return numbered(scene, figures, layout, shares)
+
+
+def numbered(
+    scene: Scene, figures: list[Figure], layout: Layout, shares: pd.Series
+) -> list[Figure]:
+    """Figures of the scene's `maps`, with the leading regions' numbers on them."""
+    hidden = []
+    for number, piece in enumerate(leading(shares).index, 1):
         cells = layout.cells_of(piece)
-        for figure, view in zip(figures, scene.maps, strict=True):
-            if (place := view.place_of(cells)) is not None:
-                figure.badge(place, str(number))
+        places = [view.place_of(cells) for view in scene.maps]
+        if scene.flow.dim == 3 and cells.any() and all(place is None for place in places):
+            centers = scene.flow.centers[cells]
+            middle = centers[magnitudes(centers - centers.mean(axis=0)).argmin()]
+            place = scene.showing(middle[None])[0][1][0]
+            if ((place >= 0) & (place <= figures[0].size)).all():
+                places[0] = place
+                hidden.append(number)
+        for figure, own in zip(figures, places, strict=True):
+            if own is not None:
+                figure.badge(own, str(number))
+    figures[0].caption += f". Behind them: {listed(hidden)}" * bool(hidden)
     return figures
 
 
@@ -127,21 +147,23 @@ def morph_figures(flow: Flow, points: Floats, name: str) -> list[Figure]:
 def _balance_bars(balance: pd.DataFrame) -> Figure:
     """The key to the clusters' colours, with a bar of each one's terms."""
     shares = balance.select_dtypes(float).fillna(0)
-    height = _ROW * max(len(balance), len(shares.columns))
+    height = _ROW * (len(balance) + (not shares.empty))
     figure = Figure("What each cluster is", (1090, height), margins=(4, 4, 4, 4))
     figure.caption = "The bars give each term's share of the summed magnitudes" * (not shares.empty)
-    fills = [to_hex(fill) for fill in _FILLS]
+    fills = {t: to_hex(f) for t, f in zip(shares, _FILLS, strict=False) if shares[t].any()}
     for i, row in enumerate(balance.to_dict("records")):
         _bar(figure, 0, 16, i, category_colour(i))
         figure.text(24, _ROW * (i + 0.5), f"{i}: {row['name']}", "start")
-        figure.text(400, _ROW * (i + 0.5), f"{row['cells']:,} cells", "end")
-        figure.text(414, _ROW * (i + 0.5), row["balance"], "start")
-        ends = 800 + 140 * np.r_[0, shares.iloc[i].cumsum()]
-        for start, end, fill in zip(ends, ends[1:], fills, strict=False):
+        figure.text(540, _ROW * (i + 0.5), f"{row['cells']:,} cells", "end")
+        figure.text(690, _ROW * (i + 0.5), row["balance"], "start")
+        ends = 555 + 125 * np.r_[0, shares.iloc[i][list(fills)].cumsum()]
+        for start, end, fill in zip(ends, ends[1:], fills.values(), strict=False):
             _bar(figure, start, end, i, fill)
-    for i, (term, fill) in enumerate(zip(shares, fills, strict=False)):
-        _bar(figure, 954, 970, i, fill)
-        figure.text(976, _ROW * (i + 0.5), str(term), "start")
+    widths = np.array([32 + 6.2 * len(str(term)) for term in fills])
+    lefts = min(555, 1090 - widths.sum()) + widths.cumsum() - widths
+    for left, (term, fill) in zip(lefts, fills.items(), strict=True):
+        _bar(figure, left, left + 16, len(balance), fill)
+        figure.text(left + 21, height - _ROW / 2, str(term), "start")
     return figure
 
 

@@ -49,8 +49,8 @@ def reference(
     learned: list[str],
 ) -> Illustrations:
     """The reference's flow, clusters and regions, and where learned targets' answers come from."""
-    layout, balance, paraview = _laid_out(prepared, extractors, shares)
-    scene, sets = scene_of(source), layout.labels
+    layout, sets, balance, paraview = _laid_out(prepared, extractors, shares)
+    scene = scene_of(source)
     clusters, mapped = sets.pop(CLUSTERS), {n: pd.Series(shares[n]) for n in shares if n in learned}
     titled = {REGION_SETS.get(name, name): labels for name, labels in sets.items()}
     figures = {
@@ -99,18 +99,19 @@ def scene_of(source: Source) -> Scene:
 
 def _laid_out(
     prepared: Path, extractors: list[Path], shares: Mapping[str, dict[str, float]]
-) -> tuple[Layout, pd.DataFrame, bytes]:
+) -> tuple[Layout, dict[str, Ints], pd.DataFrame, bytes]:
     """All that needs the reference's terms, which are then let go."""
     case, regions = storage.load(prepared, PreparedFlow), {}
     for path in extractors:
         regions |= storage.load(path, Extractor).on_reference(case)
     sets = {name: own.labels for name, own in regions.items()}
     balance = flow_figures.cluster_balance(case.flow, sets[CLUSTERS])
-    layout = Layout({name: (regions[name].names, sets[name]) for name in sets}, balance["name"])
+    named = {name: (regions[name].names, sets[name]) for name in sets}
+    layout = Layout(case.flow, named, balance["name"])
     spread = {f"importance {name}": layout.summed(pd.Series(own)) for name, own in shares.items()}
     with tempfile.TemporaryDirectory() as folder:
         write_vtu(case.flow, sets | spread, file := Path(folder, "regions.vtu"))
-        return layout, balance, file.read_bytes()
+        return layout, sets, balance, file.read_bytes()
 
 
 def _shown(source: Source, names: set[str]) -> dict[str, tuple[View, Floats, str]]:

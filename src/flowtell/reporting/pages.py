@@ -14,7 +14,7 @@ from flowtell.reporting.findings.learning import learning
 from flowtell.reporting.findings.outcome import Outcome
 from flowtell.reporting.illustrations import Illustrations
 from flowtell.reporting.sensors import SensorFindings
-from flowtell.reporting.words import SPLITS, percent
+from flowtell.reporting.words import SPLITS, left_to_right, percent
 
 _WORST_LISTED = 10
 _MOST_CLASSES, _MOST_CONFUSIONS = 12, 10
@@ -60,7 +60,7 @@ def environment() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
     )
-    pages.filters["percent"] = percent
+    pages.filters |= {"percent": percent, "ltr": left_to_right}
     return pages
 
 

@@ -89,9 +89,11 @@ def experiments_table(outcome: Outcome, detailed: bool = False) -> pd.DataFrame:
                 row[words] = percent(scores[f"{split}.accuracy"]) + interval
         if "modal_score" in scores:
             row["modal score"] = f"{scores['modal_score']:.0f} of {scores['n_samples']:.0f}"
-        gain = pd.Series([v.gain(v.score) for v in verdicts]).mean()
+        if len(verdicts) > 1:
+            row["beats chance"] = f"{sum(v.is_sure for v in verdicts)} of {len(verdicts)}"
+        gain = pd.Series([v.gain(v.score) for v in verdicts]).clip(lower=0).mean()
         rows[name] = row | {
-            "error removed": "" if pd.isna(gain) else percent(max(gain, 0)),
+            "error removed": "" if pd.isna(gain) else percent(gain),
             "what it is": outcome.settings.declared[name].summary,
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("experiment")

@@ -25,15 +25,16 @@ REGION_SETS = {
 _REGIONS = {
     r"patch0*(\d+)(_\d+)?": r"wall patch \1",
     r"patch_wake(\d+)_(\d+)": r"wake patch \1.\2",
-    r"(?:body|wall)(\d+)(?:_\d+)?_at0?(\d+)": r"station \2 on wall \1",
+    r"(?:body|wall)\d+(?:_\d+)?_at0?(\d+)": r"wall station \1",
     r"limb(\d+)_at0?(\d+)": r"station \2 in passage \1",
     r"side(\d)_patch_wake(\d+)_(\d+)": r"wake patch \2.\3 on side \1",
     r"side(\d)_(patch|slice)0*(\d+)(_\d+)?": r"\2 \3 on side \1",
-    r"surface(\d+)": r"all of wall \1",
+    r"surface\d+": "a whole wall",
     r"(cluster|outlet)0?(\d+)": r"\1 \2",
     "scale": "the flow as a whole",
 }
 _QUANTITIES = {"p": "pressure", "nut": "eddy viscosity"}
+_RIGHT_TO_LEFT = "[\u0590-\u08ff\u200c\ufb1d-\ufdff\ufe70-\ufefc]"
 
 
 def percent(share: float | None) -> str:
@@ -52,7 +53,13 @@ def region_name(region: str) -> str:
 
 
 def quantity_name(quantity: str) -> str:
-    return _QUANTITIES.get(quantity, quantity.replace("_", " "))
+    plain = re.sub(r"^U_([xyz])$", r"\1-velocity", quantity).replace("_", " ")
+    return _QUANTITIES.get(quantity, plain)
+
+
+def left_to_right(sentence: str) -> str:
+    """With its Arabic or Hebrew words set apart, so that a browser keeps the rest in order."""
+    return re.sub(rf"{_RIGHT_TO_LEFT}+(?: +{_RIGHT_TO_LEFT}+)*", "\u2067\\g<0>\u2069", sentence)
 
 
 def answers_in_words(answers: pd.DataFrame, target: Target) -> list[str]:

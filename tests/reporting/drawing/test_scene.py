@@ -2,8 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 from flowtell.flow.boundaries import NamedFaces
+from flowtell.reporting.drawing.figure import Figure
 from flowtell.reporting.drawing.polygons import Polygons
 from flowtell.reporting.drawing.scene import Scene
 from flowtell.reporting.drawing.view import PIXELS
@@ -78,4 +80,13 @@ def test_a_fluid_at_rest_is_drawn(build):
     flow = meshes.smooth_flow(mesh)
     still = replace(flow, fields={name: 0 * values for name, values in flow.fields.items()})
     titles = {figure.title for figure in field_figures(Scene(still))}
-    assert titles == {"Speed (m/s)", "Kinematic pressure (m2/s2)"}
+    assert titles == {"Speed (m/s)", "Kinematic pressure (m²/s²)"}
+
+
+def test_the_numbers_of_one_place_do_not_hide_each_other():
+    figure = Figure("", (200, 100))
+    for number in "123":
+        figure.badge(np.array([100.0, 5.0]), number)
+    places = np.array([(text.x, text.y) for text in figure.texts])
+    assert pdist(places).min() >= 19
+    assert (places > 8).all()

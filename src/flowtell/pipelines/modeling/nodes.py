@@ -17,6 +17,7 @@ from flowtell.execution.user_code import plugin_version
 from flowtell.features.extractor import Extractor
 from flowtell.pipelines.wiring import by_experiment
 from flowtell.project.tracking import Record
+from flowtell.reporting.findings.outcome import Outcome
 from flowtell.study import evaluation
 from flowtell.study.cases import Study
 from flowtell.study.conditions import needed_columns
@@ -88,6 +89,7 @@ def package_model(
     settings: StudySettings,
     study: Study,
     trainings: Results,
+    scored: Evaluation,
     experiment: str,
     **extractors: Results,
 ) -> StoredModel:
@@ -96,6 +98,7 @@ def package_model(
     read = settings.read
     if len(viscosities) == 1:
         read = read.model_copy(update={"nu": viscosities.pop()})
+    verdicts = Outcome(settings, study, {experiment: scored}, {}).verdicts[experiment]
     recipe = Recipe(
         study=settings.name,
         experiment=experiment,
@@ -106,6 +109,7 @@ def package_model(
         speed=settings.speed,
         cells=study.largest_cells,
         convergence=Convergence.of(study.survey),
+        unlearned={v.target.name: v.word for v in verdicts if len(v.errors) and not v.is_sure},
         columns=needed_columns(settings, (case.source for case in study.cases.values())),
     )
     parts = [results.load(study.references[0], Extractor) for results in extractors.values()]

@@ -46,6 +46,7 @@ def _experiment(study: StudySettings, name: str, teacher: dict[str, str]) -> lis
             "{study}.{experiment}.model",
             study=CASES,
             trainings=TRAININGS,
+            scored="{study}.{experiment}.evaluation",
             **extractors_of(study, name),
         ),
     ]

@@ -19,6 +19,8 @@ from flowtell.base.arrays import Floats
 
 INK, ACCENT, WRONG, GREY = "#1f2933", "#1769aa", "#d1495b", "#aab2bb"
 Anchor = Literal["start", "middle", "end"]
+# From a place to where its badge may go, the best first.
+_WAYS = np.array([(0, 24), (0, -24), (20, 17), (-20, 17), (20, -17), (-20, -17), (0, 45), (0, -45)])
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,11 @@ class Figure:
 
     def badge(self, place: Floats, text: str) -> None:
         """A few characters on a dark disc, which points to a place and leaves it in sight."""
-        way = 1 if place[1] > self.size[1] / 2 else -1
-        way *= 1 if 32 < place[1] < self.size[1] - 32 else -1
-        self.line([place, place := place + np.array([0, 24 * way])], width=1.5)
+        taken = np.reshape([(t.x, t.y) for t in self.texts if t.colour != INK], (-1, 1, 2))
+        spots = place + _WAYS * (1, 1 if place[1] > self.size[1] / 2 else -1)
+        room = np.linalg.norm(spots - taken, axis=2).min(axis=0, initial=20)
+        inside = ((spots > 8) & (spots < np.subtract(self.size, 8))).all(axis=1)
+        self.line([place, place := spots[(room + 20 * inside).argmax()]], width=1.5)
         self.dots([place], "#ffffff", 19)
         self.dots([place], INK, 17)
         x, y = _listed(np.rint(place))

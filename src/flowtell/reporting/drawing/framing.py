@@ -51,6 +51,9 @@ class Subject:
             axes = _body_axes(flow, faces, stream)
         else:
             axes = _principal_axes(mesh.centers, mesh.volumes)
+            # A slanted axis may point either way, so passages of any pose run from left to right.
+            if inlets and axes[0].max() < 1 - 1e-9:
+                axes[0] *= np.copysign(1, axes[0] @ (mesh.centers.mean(axis=0) - inlets[0][0]))
         return cls(
             faces, is_body, stream, np.reshape(inlets, (-1, 2, flow.dim))[:_MOST_INLETS], axes
         )

@@ -157,10 +157,17 @@ class Scene:
         for at in (round(position, digits), position):
             if len((cut := Polygons.of_slice(self.mesh, axes[normal], at, axes[[*shown]])).cells):
                 window = frame[:, shown]
-                if room:  # Widened to fill it.
-                    half = (np.ptp(window, axis=0) / room).max() * np.array(room) / 2
+                if room:  # On the cut alone, and widened to fill the room.
+                    window = _box(cut.corners)
+                    half = (np.ptp(window, axis=0) / room).max() * np.array(room) * 0.55
                     window = window.mean(axis=0) + np.array([-half, half])
                 view = self._flat(cut, window, shown, room or _room(window))
+                if not (room or self.subject.is_body):
+                    walls = self._walls
+                    outline = _painted(
+                        walls.corners @ axes[[*shown]].T, walls, window, view.frame.size
+                    )
+                    view = replace(view, shadow=outline >= 0)
                 where = f"Slice at {self._name(normal)} = {at:z.4g}{self._metres}"
                 if normal and axes[normal].max() < 1 - 1e-9:
                     where += f", normal to ({', '.join(f'{x:z.2f}' for x in axes[normal])})"

@@ -14,7 +14,7 @@ PIXELS = 2
 """Of a picture, along each pixel of a page."""
 
 _PALETTE = np.array(color_sequences["tab20"])[[*range(0, 20, 2), *range(1, 20, 2)]]
-_BLANK, _OUTLINE = (241, 243, 245), (60, 68, 78)
+_BLANK, _SHADOW, _OUTLINE = (241, 243, 245), (224, 228, 233), (60, 68, 78)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +25,13 @@ class View:
         frame: Its axes, arrows and caption.
         cells: (height, width) the cell that each pixel shows, or -1.
         light: In a 3D picture, how brightly each pixel is lit, from 0 to 1.
+        shadow: In a slice, the pixels before or behind which more of a passage lies.
     """
 
     frame: Figure
     cells: Ints
     light: Floats | None = None
+    shadow: Bools | None = None
 
     def seen(self, values: Floats) -> Floats:
         """A sample of the values that it shows, by their area."""
@@ -75,6 +77,8 @@ class View:
         if self.light is not None:
             pixels = (pixels * self.light[..., None]).astype(np.uint8)
         else:
+            if self.shadow is not None:
+                pixels[self.shadow & (self.cells < 0)] = _SHADOW
             if meshed:
                 lines = _edges(self.cells)
                 pixels[lines] = 0.75 * pixels[lines]

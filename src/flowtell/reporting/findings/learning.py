@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from flowtell.reporting.findings.outcome import Outcome
-from flowtell.reporting.findings.verdicts import Verdict, errors_of, surely_positive
+from flowtell.reporting.findings.verdicts import NOT_LEARNED, Verdict, errors_of, surely_positive
 
 _SOLVED, _FALLING = 0.02, 0.1  # A share of chance's error, and of the error at half the cases.
 _FEWEST_CASES, _FEW_VALUES, _MOST_NEEDS = 4, 5, 2
@@ -32,11 +32,13 @@ class Learning:
 
 
 def learning(outcome: Outcome) -> list[Learning]:
-    """For each scored target, if the leading experiment was also trained on fewer cases."""
+    """For each target that beats chance, if the leading experiment has a curve."""
     if len(curve := outcome.leading.learning_curve()) < 2:
         return []
     found, parts = [], dict(_parts(outcome))
-    for verdict in (verdict for verdict in outcome.answer if len(verdict.errors)):
+    for verdict in (
+        verdict for verdict in outcome.answer if len(verdict.errors) and verdict.word != NOT_LEARNED
+    ):
         target, truth = verdict.target, outcome.truth[verdict.target.name]
         errors = {
             size: errors_of(target, answers[target.name], truth).groupby(level=0).mean()
@@ -54,8 +56,6 @@ def _advice(verdict: Verdict, errors: dict[int, pd.Series], groups: pd.Series) -
         return "No need: almost no error is left."
     fall = 1 - after.mean() / before.mean() if before.mean() else 0
     step = f"going from {fewer} to {most} cases"
-    if not verdict.is_sure and verdict.gain(verdict.score) < _FALLING:
-        return f"No sign of it: {most} cases do little or no better than chance."
     if surely_positive((before - after).dropna(), groups):
         return f"Yes: {step} cut the error by {fall:.0%}."
     if fall > _FALLING:
@@ -64,9 +64,10 @@ def _advice(verdict: Verdict, errors: dict[int, pd.Series], groups: pd.Series) -
 
 
 def _parts(outcome: Outcome) -> Iterator[tuple[str, pd.Index]]:
-    """The cases of each class or value, or in each third, of every target and condition."""
+    """The cases of each class or value, or in each third, of each learned target and condition."""
     conditions = pd.DataFrame({n: case.conditions for n, case in outcome.study.cases.items()}).T
-    for name, column in [*outcome.truth.items(), *conditions.items()]:
+    learned = outcome.truth[[v.target.name for v in outcome.answer if v.is_sure]]
+    for name, column in [*learned.items(), *conditions.items()]:
         values = column.dropna()
         if not pd.api.types.is_numeric_dtype(values):
             yield from ((f"{name} is {v}", own.index) for v, own in values.groupby(values))

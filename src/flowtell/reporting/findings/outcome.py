@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from flowtell.models.targets import Target, typed_labels
-from flowtell.reporting.findings.verdicts import Score, Verdict
+from flowtell.reporting.findings.verdicts import VERDICTS, Score, Verdict
 from flowtell.study.cases import Study
 from flowtell.study.evaluation import Evaluation
 from flowtell.study.screening import unconverged
@@ -64,6 +64,15 @@ class Outcome:
     @property
     def answer(self) -> list[Verdict]:
         return self.verdicts[self.leading.experiment]
+
+    @property
+    def headline(self) -> str:
+        """The verdicts in a sentence."""
+        words = pd.Series([verdict.word for verdict in self.answer]).value_counts()
+        if len(self.answer) == 1:
+            return f"The target is {words.index[0]}."
+        counts = (f"{words[word]} {word}" for word in VERDICTS if word in words)
+        return f"{len(self.answer)} targets: {', '.join(counts)}."
 
     def plain(self, verdict: Verdict) -> Score:
         """The plain forest's score on the same target."""

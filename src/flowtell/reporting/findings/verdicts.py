@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from flowtell.models.scores import accuracy_interval
 from flowtell.models.targets import Target
 from flowtell.reporting.words import percent
 
-LEARNED, PARTLY, UNPROVEN, NOT_LEARNED = "learned", "partly learned", "unproven", "not learned"
+VERDICTS = "learned", "partly learned", "unproven", "not learned"
+LEARNED, PARTLY, UNPROVEN, NOT_LEARNED = VERDICTS
 _MOSTLY, _SOME = 0.5, 0.1
 
 
@@ -39,6 +41,7 @@ class Verdict:
         errors: Of each held-out answer that has a label, by case id; see `errors_of`.
         chance: The best that one answer for every case can do: the commonest, or the median.
         is_sure: Whether it errs less than chance by more than luck would explain.
+        interval: The 95% interval of its share of right answers, if it is a class or a code.
     """
 
     target: Target
@@ -46,6 +49,7 @@ class Verdict:
     score: Score
     chance: Score
     is_sure: bool
+    interval: str = ""
 
     @classmethod
     def of(cls, target: Target, answers: pd.Series, truth: pd.Series, groups: pd.Series) -> Self:
@@ -63,7 +67,11 @@ class Verdict:
         score, chance = Score(errors.mean(), right, told), Score(blind.mean(), counts.max(), told)
         # Case by case; or on the whole, with the scatter that chance's own errors have.
         gains = blind - errors, pd.Series(blind - errors.mean(), errors.index)
-        return cls(target, errors, score, chance, any(surely_positive(g, groups) for g in gains))
+        is_sure, ends = any(surely_positive(g, groups) for g in gains), ""
+        if target.discrete:
+            low, high = accuracy_interval(errors == 0, groups)
+            ends = f"{100 * low:.0f} to {high:.0%}"
+        return cls(target, errors, score, chance, is_sure, ends)
 
     def gain(self, score: Score) -> float:
         """The share of chance's error that a score removes: 0 at chance, and 1 if perfect."""

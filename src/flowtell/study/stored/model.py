@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class Recipe:
     Attributes:
         columns: What each case must come with; see `needed_columns`.
         cells: The size of the largest training case.
+        unlearned: The report's verdict on each target whose gain over chance may be luck.
     """
 
     study: str
@@ -58,6 +59,7 @@ class Recipe:
     columns: tuple[str, ...]
     cells: float
     convergence: Convergence
+    unlearned: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from flowtell.base.errors import InputError
 from flowtell.features.averages import Averages, average
 from flowtell.features.cells.means import plain_means
 from flowtell.features.cells.mirror import PAIRED_SETS, Mirror, paired_regions
-from flowtell.features.cells.patches import patch_regions, thinned
+from flowtell.features.cells.patches import patch_regions, solid_faces, thinned
 from flowtell.features.expert import reference_regions
 from flowtell.features.method import Measurement, RegionMethod
 from flowtell.features.preparation import PreparedFlow
@@ -161,12 +161,13 @@ def _followed(follower: WallFollower, by_parts: bool, case: PreparedFlow) -> Flo
 def _on_walls(regions: Regions, mapped: Morph, case: PreparedFlow) -> Averages:
     """Shear, pressure and fluxes at the places on the case's wall that the patches stand for."""
     flow, mesh = case.flow, case.flow.mesh
-    points, faces = face_corners(mesh, mesh.boundary)
-    shape = len(mesh.points), len(mesh.boundary)
+    solid = solid_faces(flow, mesh.boundary)
+    points, faces = face_corners(mesh, solid)
+    shape = len(mesh.points), len(solid)
     at_points = sparse.csr_array((1 / np.bincount(points)[points], (points, faces)), shape)
     weights = regions.weights @ mapped.feet() @ at_points
     used = np.unique(weights.indices)
-    faces, weights = mesh.boundary[used], weights[:, used]
+    faces, weights = solid[used], weights[:, used]
     values = wall_values(flow, faces, case.frame.fields or ()) if "U" in flow.fields else {}
     values |= {"p": flow.fields["p"][mesh.owner[faces]]} if "p" in flow.fields else {}
     return plain_means(Regions.from_matrix(regions.names, weights), values)

@@ -68,11 +68,18 @@ def wall_piece(region: str) -> str:
     return re.sub(r"^((?:side\d_)?patch\d+)_\d+$", r"\1", region)
 
 
+def solid_faces(flow: Flow, faces: Ints) -> Ints:
+    """Those of some boundary faces that are walls, whether or not the file says so."""
+    is_solid = np.ones(len(flow.mesh.owner), bool)
+    for part in flow.boundaries.values():
+        is_solid[part.faces] = part.kind == "wall"
+    return faces[is_solid[faces]]
+
+
 def _on_walls(flow: Flow, walls: Walls, piece: Ints) -> Regions:
-    """The pieces, weighted by area, less any opening that a file has left unnamed."""
-    others = [part.faces for part in flow.boundaries.values() if part.kind != "wall"]
-    solid = ~np.isin(walls.faces, np.concatenate([walls.faces[:0], *others]))
-    faces, (used, row) = walls.faces[solid], np.unique(piece[solid], return_inverse=True)
+    """The pieces, weighted by area."""
+    faces = solid_faces(flow, walls.faces)
+    used, row = np.unique(piece[np.isin(walls.faces, faces)], return_inverse=True)
     sizes, shape = sizes_and_normals(flow.mesh, faces)[0], (len(used), flow.mesh.n_cells)
     weights = sparse.csr_array((sizes, (row, flow.mesh.owner[faces])), shape)
     return Regions.from_matrix([f"patch{i + 1:02d}" for i in used], weights)

@@ -1,7 +1,7 @@
 """The bodies in a flow, whether they are immersed or stand on the ground."""
 
 import numpy as np
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, KDTree
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.boundaries import connected_parts, face_corners, sizes_and_normals
@@ -11,18 +11,20 @@ from flowtell.flow.mesh import Mesh
 # A domain round bodies fills this share of its convex hull, and they spread less than this share
 # as far as it does in each direction. A waist in a pipe is no body.
 _CONVEX, _SMALL = 0.85, 0.6
-# How many of its own sizes a body's face lies inside the hull.
-_INSIDE = 0.25
+# How many of its own sizes a body's face lies inside the hull, and from any inlet or outlet.
+_INSIDE, _CLEAR = 0.25, 3.0
 _BLOCK = 2_000_000
 
 
 def find_bodies(flow: Flow) -> list[Ints]:
-    """Each body's faces. What touches an inlet or an outlet, as a step does, is part of a duct."""
+    """Each body's faces. What reaches an inlet or an outlet, as a step does, is part of a duct."""
     mesh, faces = flow.mesh, inside_hull(flow.mesh)
     if len(faces):
         ends = [part.faces for part in flow.boundaries.values() if part.kind in ("inlet", "outlet")]
-        rims = face_corners(mesh, np.concatenate([faces[:0], *ends]))[0]
-        if not np.isin(rims, face_corners(mesh, faces)[0]).any():
+        gaps = KDTree(mesh.face_centers[np.concatenate([faces[:0], *ends])]).query(
+            mesh.face_centers[faces]
+        )[0]
+        if (gaps > _CLEAR * _widths(mesh, faces)).all():
             return connected_parts(mesh, faces)
     return connected_parts(mesh, flow.walls.faces) if flow.walls.immersed else []
 
@@ -35,7 +37,7 @@ def inside_hull(mesh: Mesh) -> Ints:
     planes = hull.equations[np.unique(hull.equations[:, :-1].round(3), True, axis=0)[1]]
     blocks = np.array_split(mesh.face_centers[faces], len(faces) * len(planes) // _BLOCK + 1)
     depths = -np.concatenate([(at @ planes[:, :-1].T + planes[:, -1]).max(axis=1) for at in blocks])
-    inner = faces[depths > _INSIDE * sizes_and_normals(mesh, faces)[0] ** (1 / (mesh.dim - 1))]
+    inner = faces[depths > _INSIDE * _widths(mesh, faces)]
     if not len(inner):
         return inner
     theirs, whole = (np.linalg.eigvalsh(moments(mesh, own)[1]) for own in (inner, faces))
@@ -52,3 +54,7 @@ def moments(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:
     shares = sizes / sizes.sum()
     spokes = centers - shares @ centers
     return shares @ centers, spokes.T * shares @ spokes
+
+
+def _widths(mesh: Mesh, faces: Ints) -> Floats:
+    return sizes_and_normals(mesh, faces)[0] ** (1 / (mesh.dim - 1))

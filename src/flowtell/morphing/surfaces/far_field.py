@@ -34,8 +34,12 @@ class FarField:
         self.sizes, self.normals = sizes_and_normals(mesh, faces)
         self.centers = mesh.face_centers[faces]
         corners, own = face_corners(mesh, faces)
-        self.nodes, first = np.unique(corners, return_index=True)
-        self.node_normals = self.normals[own[first]]
+        self.nodes, first, node = np.unique(corners, return_index=True, return_inverse=True)
+        # (n, 2, 3): a point on an edge of the domain lies on two sides.
+        alike = np.einsum("ij,ij->i", self.normals[own], self.normals[own[first]][node])
+        by_node = np.lexsort((alike, node))
+        second = by_node[np.searchsorted(node[by_node], np.arange(len(first)))]
+        self.node_normals = self.normals[own[np.column_stack([first, second])]]
         self.tree = FacingTree(self.centers, self.normals, np.sqrt(self.area))
 
     def pose_of(self, case: "FarField", by_body: Pose, body: Floats, size: float) -> Pose:
@@ -70,25 +74,28 @@ class FarField:
         starts, points = posed[markers], posed[case.nodes]
         normals, reach = case.node_normals @ pose.rotation.T, goal.radius + size
         near = np.flatnonzero(KDTree(starts).query(points, distance_upper_bound=reach)[0] < reach)
-        near = near[abs(self._heights(points[near], normals[near])[0]) < _SAME_SIDE * size]
+        near = near[abs(self._heights(points[near], normals[near, 0])[0]) < _SAME_SIDE * size]
         if not len(near):
             return markers, goal
         _, foot, under = np.intersect1d(markers, case.nodes[near], return_indices=True)
         targets = goal.targets.copy()
-        targets[foot] = self._dropped(targets[foot], normals[near[under]])
+        targets[foot] = self._dropped(targets[foot], normals[near[under]], size)
         goal = replace(goal, targets=targets)
-        near = near[spread_samples(points[near], normals[near], _SPACING * goal.finest)[0]]
+        near = near[spread_samples(points[near], normals[near, 0], _SPACING * goal.finest)[0]]
         dragged = deform(points[near], plan_levels(starts, [goal]))
         return np.append(markers, case.nodes[near]), replace(
             goal,
-            targets=np.vstack([targets, self._dropped(dragged, normals[near])]),
-            normals=np.vstack([goal.normals, normals[near]]),
+            targets=np.vstack([targets, self._dropped(dragged, normals[near], size)]),
+            normals=np.vstack([goal.normals, normals[near, 0]]),
             tolerances=np.pad(goal.tolerances, (0, len(near)), "edge"),
         )
 
-    def _dropped(self, points: Floats, normals: Floats) -> Floats:
-        heights, outward = self._heights(points, normals)
-        return points - heights[:, None] * outward
+    def _dropped(self, points: Floats, normals: Floats, size: float) -> Floats:
+        """Onto their first side, and their second if the reference has it there too."""
+        for side, reach in enumerate([np.inf, _SAME_SIDE * size]):
+            heights, outward = self._heights(points, normals[:, side])
+            points = points - (heights * (abs(heights) < reach))[:, None] * outward
+        return points
 
     def _heights(self, points: Floats, normals: Floats) -> tuple[Floats, Floats]:
         """How far points lie beyond the nearest face that looks their way, and its normal."""

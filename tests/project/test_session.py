@@ -43,8 +43,10 @@ def run(project, monkeypatch):
     return run
 
 
-def test_with_nothing_changed_the_cases_are_only_listed(run):
+def test_with_nothing_changed_the_cases_are_only_listed(run, caplog):
+    caplog.set_level("INFO", "flowtell")
     assert run() == {"list_cases"}
+    assert not [own for own in caplog.records if own.name.startswith("flowtell")]
 
 
 def test_a_lost_or_edited_result_is_made_again(project, run):

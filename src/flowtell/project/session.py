@@ -1,12 +1,13 @@
 """`kedro run`'s session, which passes over the nodes whose results are up to date."""
 
 import json
+import logging
 from contextlib import suppress
 from typing import Any
 
 from kedro.framework.session import KedroSession
 from kedro.pipeline import Node, Pipeline
-from kedro.runner import SequentialRunner
+from kedro.runner import SequentialRunner, Task
 
 from flowtell.base.garbage import collect_seldom
 from flowtell.base.plugins import Plugin
@@ -38,7 +39,11 @@ class SkippingSequentialRunner(SequentialRunner):
     may have changed, and its nodes are run.
     """
 
-    def _run(self, pipeline: Pipeline, catalog: Any, *arguments: Any) -> None:  # type: ignore[override]
+    _logger = logging.getLogger("kedro.runner")
+
+    def _run(
+        self, pipeline: Pipeline, catalog: Any, hook_manager: Any = None, run_id: str | None = None
+    ) -> None:
         record = ProjectContext.active_data / _RECORD
         marks: dict[str, str | None] = {}
         with suppress(OSError, ValueError, TypeError):
@@ -58,8 +63,10 @@ class SkippingSequentialRunner(SequentialRunner):
             return fingerprint(names, states) if all(states) else None
 
         for node in pipeline.nodes:
-            if not (known := marks.get(node.name)) or known != mark(node):
-                super()._run(Pipeline([node]), catalog, *arguments)
+            if (known := marks.get(node.name)) and known == mark(node):
+                self._logger.info("Up to date: %s", node.name)
+            else:
+                Task(node, catalog, self._is_async, hook_manager, run_id).execute()
         marks |= {node.name: mark(node) for node in pipeline.nodes}
         with replacing(record) as scratch:
             scratch.write_text(json.dumps(marks, sort_keys=True))

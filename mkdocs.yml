@@ -22,6 +22,7 @@ nav:
       - extending.md
   - Reference:
       - commands.md
+      - report.md
       - studies.md
       - api.md
       - formats.md

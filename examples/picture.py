@@ -14,8 +14,11 @@ from kedro.framework.startup import bootstrap_project
 from PIL import Image, ImageOps
 
 import flowtell
+from flowtell.flow.fields import magnitudes
 from flowtell.project.closing import load_outcome
+from flowtell.reporting.drawing.view import usual_range
 from flowtell.reporting.explanation import explain
+from flowtell.reporting.flow_figures import field_figure, field_title
 from flowtell.reporting.illustrations import scene_of
 from flowtell.reporting.pages import environment
 
@@ -24,13 +27,14 @@ PAGE = """
 {% from "parts.html.jinja" import answer, row %}
 {% block body %}
 <h2>What can be told from the flow? <small>kedro run</small></h2>
-<p>Bumps and cavities on the upper and lower side of an airfoil, and a cut trailing edge.</p>
+<p>Simulated airfoils with a bump or cavity on either side, or a cut trailing edge.</p>
 {{ answer(outcome, outcome.answer) }}
 <h2>Why this answer? <small>flowtell predict --report</small></h2>
-<p><b>{{ reason.target }}</b>: {{ reason.answer }}, a bump on the upper side.</p>
-{{ row(reason.figures) }}
+<p>For this case, <b>{{ reason.target }}</b> = {{ reason.answer }}: a bump on the upper side.</p>
+{{ row([flow, reason.figures[0]]) }}
 {% endblock %}
 """
+AUTO_ALONE = {"studies": {"airdef": {"experiments": ["auto"]}}}
 FLAGS = (
     "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync "
     "disable-component-update hide-scrollbars force-device-scale-factor=1.5 window-size=1150,900"
@@ -39,7 +43,7 @@ FLAGS = (
 
 def page() -> str:
     bootstrap_project(Path.cwd())
-    with KedroSession.create(Path.cwd()) as session:
+    with KedroSession.create(Path.cwd(), runtime_params=AUTO_ALONE) as session:
         context = session.load_context()
         outcome = load_outcome(context.project.studies["airdef"], context.catalog)
     model = flowtell.load_model(context.data / "06_models" / "airdef")
@@ -47,8 +51,11 @@ def page() -> str:
     source = outcome.study.cases[name].source
     case = source.prepared(model.extractor.frame)
     features, answers = model.extractor(case), model.predict(source.path)
-    reasons, _ = explain(model, case, scene_of(source), features, answers)
-    return environment().from_string(PAGE).render(outcome=outcome, reason=reasons[0])
+    scene = scene_of(source)
+    reasons, _ = explain(model, case, scene, features, answers)
+    view, speed = scene.window(0.15), magnitudes(scene.flow.fields["U"])
+    flow = field_figure(view, field_title(scene, "U"), "U", speed, usual_range(view.seen(speed)))
+    return environment().from_string(PAGE).render(outcome=outcome, flow=flow, reason=reasons[0])
 
 
 def main(out: Path) -> None:

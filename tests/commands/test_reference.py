@@ -50,6 +50,20 @@ def test_the_reference_is_the_passage_with_no_waist_or_bulge():
     assert features["own_length"] is features["free_stream"] is False
 
 
+def test_the_reference_has_no_misshapen_body_though_most_cases_have_one():
+    def bank(i):
+        center = np.array([(1, 0.5), (1, 1.5), (2.5, 1)][i % 3])
+
+        def squeeze(points):
+            spokes = points - center
+            fade = np.exp(-(((spokes**2).sum(axis=1, keepdims=True) / 0.12) ** 2))
+            return points + 0.05 * (i + 3) * (i != 4) * fade * spokes * [0.5, -0.5]
+
+        return ducts.warped(ducts.rods(), squeeze)
+
+    assert chosen_for([bank(i) for i in range(8)])[0]["references"] == ["run4"]
+
+
 def test_sizes_and_speeds_that_differ_become_the_units():
     flows = [ducts.step().transformed(*ducts.random_pose(2, i), 1 + i, 1 + i) for i in range(8)]
     settings, said = chosen_for(flows)

@@ -20,6 +20,9 @@ from flowtell.flow.mesh import Mesh
 from flowtell.flow.terms import equation
 from flowtell.io.reading import read
 from flowtell.morphing.curves.outline import find_body, has_chord
+from flowtell.morphing.landmarks.bodies import find_bodies, moments
+from flowtell.morphing.landmarks.points import paired_bodies
+from flowtell.morphing.landmarks.posing import pose_onto
 from flowtell.morphing.landmarks.sketch import Sketch
 from flowtell.morphing.morph import Morph
 from flowtell.morphing.surface import unit
@@ -87,7 +90,7 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
     """Read the given references, and a few cases that are drawn with a fixed seed."""
     names, errors, survey, traits, kinds, held = list(sources), [], {}, {}, {}, {}
     solved: list[str] = []
-    speeds, sizes, profiles = {}, {}, {}
+    speeds, sizes, profiles, shapes, bodies = {}, {}, {}, {}, _Bodies()
     drawn = [names[i] for i in np.random.default_rng(0).permutation(len(names))[:_MOST_CASES]]
     for name in dict.fromkeys([*given, *drawn]):
         try:
@@ -108,6 +111,7 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
         speeds[name], sketch = free_stream_speed(case.flow), Sketch.of_reference(case.flow)
         sizes[name] = sketch.length if sketch else 0.0
         profiles[name] = _profile(case.flow) if sketch and sketch.span else {}
+        shapes[name] = bodies.profile(case.flow, sketch) if sketch else {}
         if sum(f["cells"] for f in survey.values()) > _MOST_CELLS and len(survey) >= _FEWEST_CASES:
             break
     if not survey:
@@ -116,7 +120,8 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
     alike = [name for name in survey if kinds[name] == commonest]
     common = set.intersection(*(held[name] for name in alike))
     oddness = _oddness([traits[name] for name in alike]).mean(axis=1)
-    oddness += _PROFILE_WEIGHT * _unevenness([profiles[name] for name in alike])
+    for measures in (profiles, shapes):
+        oddness += _PROFILE_WEIGHT * _unevenness([measures[name] for name in alike])
     return Preview(
         [alike[i] for i in np.argsort(oddness, kind="stable")],
         survey,
@@ -221,8 +226,29 @@ def _profile(flow: Flow) -> dict[tuple[int, int], float]:
     return (speeds - speeds.groupby(level=0).transform("median")).to_dict()
 
 
+class _Bodies:
+    """Tells the several bodies of each case apart, by those of the first that has some."""
+
+    def __init__(self) -> None:
+        self._first: tuple[Sketch, Floats] | None = None
+
+    def profile(self, flow: Flow, sketch: Sketch) -> dict[tuple[int, int], float]:
+        """By body and principal axis, the logarithm of its size."""
+        found = [] if sketch.by_chord else find_bodies(flow)
+        if len(found) < 2:
+            return {}
+        centers, spreads = map(np.array, zip(*(moments(flow.mesh, f) for f in found), strict=True))
+        first, places = self._first = self._first or (sketch, centers)
+        if centers.shape != places.shape:
+            return {}
+        pose = pose_onto(flow, first)
+        variances = np.linalg.eigvalsh(spreads)[paired_bodies(pose(centers), places, flow.source)]
+        sizes = np.log(pose.scale * np.sqrt(np.maximum(variances, 1e-6 * variances.max())))
+        return {(i, axis): size for (i, axis), size in np.ndenumerate(sizes)}
+
+
 def _unevenness(profiles: list[dict[tuple[int, int], float]]) -> Floats:
-    """Each passage's largest departure from the median one, as at a waist or a bulge."""
+    """Each case's largest departure from the median one: a waist, a bulge, a misshapen body."""
     table = pd.DataFrame(profiles, range(len(profiles)))
     largest = (table - table.median()).abs().max(axis=1).fillna(0.0).to_numpy(float)
     return largest / max(np.median(largest), 1e-3)

@@ -208,7 +208,8 @@ def _oddness(rows: list[list[float]]) -> Floats:
     table = np.array(rows)
     distances = np.abs(table - np.median(table, axis=0))
     usual = np.maximum(np.median(distances, axis=0), 1e-3 * np.abs(table).max(axis=0) + 1e-300)
-    return distances / usual
+    # So that no one trait decides, such as a count of cells that most cases share.
+    return np.log1p(distances / usual)
 
 
 def _profile(flow: Flow) -> dict[tuple[int, int], float]:

@@ -54,8 +54,8 @@ def test_a_deformed_flow_in_any_pose_goes_back_to_its_place(build, move):
 
 
 def test_a_rib_is_slid_onto_the_reference_s():
-    case, reference = ducts.step(rib=(2.9, 0)), ducts.step()
-    corners = abs(case.mesh.points - [2.9, 0.3]) - [0.2, 0]
+    case, reference = ducts.step(rib=(3.5, 0)), ducts.step()
+    corners = abs(case.mesh.points - [3.5, 0.3]) - [0.2, 0]
     top = morphed(case, reference).points[abs(corners).max(axis=1) < 1e-9]
     np.testing.assert_allclose(top, [[2.3, 0.3], [2.7, 0.3]], atol=0.03)
 

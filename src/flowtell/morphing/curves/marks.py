@@ -10,6 +10,7 @@ from flowtell.morphing.pose import Pose
 from flowtell.morphing.surface import ClosestPoints
 
 _CORNER, _SAME_WAY = np.radians(30), np.radians(50)
+_FARTHER = 3.0
 
 
 class Curve(NamedTuple):
@@ -95,7 +96,11 @@ def with_corners(pair: Pair, pose: Pose, reach: float) -> Pair:
     count = len(pair[0].marks)
     gaps = abs(arcs_at(*pair[1], ours) - arcs_at(*pair[1], theirs)[:, None])
     gaps[(abs(np.angle(our_steps / their_steps[:, None])) > _SAME_WAY).any(axis=2)] = np.inf
-    gaps[(ours * count).astype(int) != (theirs * count).astype(int)[:, None]] = np.inf
+    our_stretch, their_stretch = (ours * count).astype(int), (theirs * count).astype(int)
+    gaps[our_stretch != their_stretch[:, None]] = np.inf
+    # Where a stretch has as many corners on both, there is less doubt that they correspond.
+    as_many = np.bincount(our_stretch, None, count) == np.bincount(their_stretch, None, count)
+    gaps[as_many[their_stretch]] /= _FARTHER
     stations = np.tile(np.arange(count) / count, (2, 1))
     for i in np.argsort(gaps.min(axis=1), kind="stable"):
         new = np.array([[ours[gaps[i].argmin()]], [theirs[i]]])

@@ -93,6 +93,11 @@ def lay_sensors(settings: StudySettings, study: Study) -> list[tuple[str, str]]:
     if on_walls := [sensor.point for sensor in given if sensor.mount == "wall"]:
         gap = laid.length * laid.walls.feet(np.array(on_walls) / laid.length).distances.max()
         words.append(("sensors", f"those on walls lie up to {gap:.2g} from the reference's"))
+    read = laid.measurer(())(reference).averages[MODEL].values[: len(given), 0]
+    if blank := [s.name for s, value in zip(given, read, strict=True) if np.isnan(value)]:
+        words.append(
+            ("sensors", f"blank where no fluid is, as in the reference: {listed(blank, 4)}")
+        )
     if placement:
         candidates = laid.sensors[len(given) :]
         kinds = dict.fromkeys(

@@ -18,6 +18,8 @@ _FAINTEST = 0.02
 # In finding neighbours, the weight of the targets beside that of the readings.
 _TARGETS_WEIGHT = 1.5
 _LLOYD_ROUNDS = 4
+# The noise of a sensor that a body covers in every case, so that no reading of it counts.
+_BOUNDLESS = 1e100
 
 
 class Shape(NamedTuple):
@@ -53,8 +55,9 @@ class Cases:
     @classmethod
     def of(cls, clean: Floats, errors: Errors, seed: int) -> Self:
         """The leading principal axes, in units of the noise. What they leave counts as noise."""
-        clean = filled(clean)
-        n, center, noise = len(clean), clean.mean(axis=0), errors.floored(clean)
+        unread, clean = np.isnan(clean).all(axis=0), filled(clean)
+        n, center = len(clean), clean.mean(axis=0)
+        noise = np.where(unread, _BOUNDLESS, errors.floored(clean))
         x = (clean - center) / noise
         shifts = errors.shifts(clean, np.random.default_rng(seed)) / noise
         axes = principal_axes(np.vstack([x, shifts]) if shifts.any() else x, min(MAX_RANK, n // 2))

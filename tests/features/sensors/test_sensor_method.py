@@ -75,6 +75,18 @@ def test_a_sensor_that_the_reference_cannot_have_is_refused(sensor, cause):
         reader(flowtell.read(airfoil()), [sensor])
 
 
+def test_a_body_may_cover_part_of_a_grid_but_not_most_of_it():
+    flow, x = flowtell.read(airfoil()), np.linspace(0.2, 0.6, 11)
+    grid = [at("U_x", a, b) for a in x for b in np.linspace(-0.5, 0.5, 11)]
+    assert np.isnan(reader(flow, grid)(flow)).reshape(11, 11).sum(axis=0).tolist()[4:7] == [
+        0,
+        11,
+        0,
+    ]
+    with pytest.raises(InputError, match="not in the fluid"):
+        reader(flow, [at("U_x", a, b) for a in x for b in np.linspace(-0.03, 0.03, 11)])
+
+
 def test_candidates_lie_where_they_are_allowed():
     placement = Placement(
         count=2,

@@ -34,6 +34,8 @@ from flowtell.sensors.settings import (
 # In sizes of the wall. A sensor in the fluid is on a wall if it is NEAR one. One that can be
 # nowhere else, being in the solid or reading a wall's own quantity, may be as FAR.
 NEAR, FAR = 0.01, 0.1
+# More sensors than this in the stream are a grid, as of PIV, and a body may cover some of it.
+_GRID = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +189,10 @@ def _mounted(
             )
         ]
     )
-    if (lost := ~inside & ~(on_wall & (gaps < FAR))).any():
+    lost = ~inside & ~(on_wall & (gaps < FAR))
+    if len(in_stream := inside[~on_wall]) > _GRID and in_stream.mean() > 0.5:
+        lost &= on_wall
+    if lost.any():
         low, high = (
             reference.frame.length * end(flow.mesh.points, axis=0) for end in (np.min, np.max)
         )

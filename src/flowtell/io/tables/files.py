@@ -5,6 +5,7 @@ import io
 import re
 import unicodedata
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,7 @@ class Sheet:
         header, body = self.rows[header_line], {}
         units: dict[str | None, str] = {}
         names = {i: name.lstrip("# ") or name for i, name in ({key: "case"} | header).items()}
+        order = sorted(names)
         for line, row in self.rows.items():
             if line <= header_line or row == header:
                 continue
@@ -53,10 +55,10 @@ class Sheet:
                     f"line {line} has {stray[0]!r} in a column without a name. Name the column on "
                     f"line {header_line}, or put quotes around values that hold the separator."
                 )
-            body[line] = [row.get(i, "") for i in sorted(names)]
-        columns = [names[i] for i in sorted(names)]
-        folded = [name if name == "Nu" else name.casefold() for name in columns]
-        if repeated := [name for name in columns if folded.count(name.casefold()) > 1]:
+            body[line] = [row.get(i, "") for i in order]
+        columns = [names[i] for i in order]
+        folded = Counter(name if name == "Nu" else name.casefold() for name in columns)
+        if repeated := [name for name in columns if folded[name.casefold()] > 1]:
             raise InputError(f"two columns are named {repeated[0]!r}. Rename or remove one.")
         table = pd.DataFrame(list(body.values()), list(body), columns, dtype=object)
         table.attrs = {"case_column": names[key], "sheet": self.name, "units": units}

@@ -14,6 +14,7 @@ nav:
   - index.md
   - Tutorials:
       - tutorial.md
+      - taps.md
   - How to:
       - own-cases.md
       - weak-scores.md
@@ -29,6 +30,7 @@ nav:
       - openfoam.md
       - flows.md
       - labels.md
+      - sensors.md
   - The method:
       - architecture.md
       - decisions.md
@@ -40,6 +42,7 @@ nav:
   - Measurements:
       - results.md
       - examples.md
+      - tunnel.md
       - speed.md
       - airfoils.md
       - noses.md

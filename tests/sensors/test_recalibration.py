@@ -34,6 +34,14 @@ def test_an_error_in_proportion_to_the_answer_is_taken_out():
     assert covered(answers, labels, "lift") > 0.8
 
 
+def test_measurements_of_one_sound_rig_do_not_blind_the_model():
+    real, labels = measured(400, 1)
+    sound = (labels["bend"].abs() < 0.1).to_numpy()
+    known = Readings(real.values[sound], real.labels[sound].assign(bend="0"))
+    answers = recalibrated(predictor(), known).answers(real.values)
+    assert answers["bend"].std() > 0.8 * labels["bend"].std()
+
+
 def test_lucky_measurements_narrow_no_interval():
     readings, _ = noisy(predictor().sensors, 5)
     before = predictor().answers(readings)

@@ -6,6 +6,8 @@ from flowtell import InputError
 from flowtell.io.tables.files import write_csv
 from flowtell.sensors.settings import Sensor
 from flowtell.sensors.tables import read_readings, read_sensors, sensors_table
+from tests.projects import ROOT
+from tests.test_docs import blocks
 
 SENSORS = (
     Sensor(name="p1", quantity="p", point=(0.5, -0.25), noise=1.5, unit="Pa"),
@@ -112,3 +114,10 @@ def test_a_row_that_starts_with_a_dead_sensor_is_neither_a_remark_nor_units(save
     found = readings(saved("p1,T wake\nNaN,NaN\n#N/A,301\n# done\n"))
     np.testing.assert_array_equal(found.values, [[np.nan, np.nan], [np.nan, 301]])
     assert list(found.labels.index) == ["line 2", "line 3"]
+
+
+def test_the_tutorial_s_readings_fit_its_sensors(saved):
+    sensors, rows = blocks(ROOT / "docs/taps.md", "csv")
+    sensors = read_sensors(saved(sensors))
+    blanks = np.isnan(read_readings(saved(rows), sensors, [], []).values)
+    assert blanks.sum(axis=1).tolist() == [0, 0, 3, 0, 0]

@@ -130,8 +130,9 @@ class SensorPredictor:
         suspect, misfits = self.screened(readings)
         novelty, columns = (misfits / self.limits).max(axis=1), {}
         outputs = self.outputs(np.where(suspect, np.nan, readings))
+        strangeness = np.maximum(novelty, 1)
         for readout, (own, widening) in zip(self.readouts, outputs, strict=True):
-            columns |= readout.head.answers(own, widening)
+            columns |= readout.head.answers(own, widening * strangeness)
             novelty = np.maximum(novelty, readout.head.excess(own))
         blank, n = np.isnan(readings), len(self.sensors)
         is_doubtful = (suspect.sum(axis=1) > n // _TOLERATED) | blank[:, :n].all(axis=1)

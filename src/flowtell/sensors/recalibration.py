@@ -87,6 +87,8 @@ def _best_correction(outputs: Floats, errors: Floats, weights: Floats) -> tuple[
     best, off = min(plain, key=lambda pair: pair[0]), outputs - center
     if n >= _FOR_A_LINE and (spread := float(weights @ off**2)):
         slope = float(weights @ (off * errors) / spread)
-        if (own := half_width(errors - bias - slope * off, 2)) < _CLEARLY * best[0]:
+        own = half_width(errors - bias - slope * off, 2)
+        # Through true answers that hardly differ, the best line would give one answer for ever.
+        if own < _CLEARLY * best[0] and slope > -0.5:
             return own, Correction(bias, slope, center, 1 / spread)
     return best

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from flowtell.base.errors import InputError
-from flowtell.base.garbage import collect_seldom
+from flowtell.base.garbage import collect_seldom, skip_last_collection
 from flowtell.commands.options import pairs, reading_options, sensor_options
 
 # Kedro adds the commands of a group of this name to its own, and flowtell has none for it.
@@ -179,6 +179,7 @@ def predict(readings: Path | None, **arguments: Any) -> None:
                 "--readings takes no CASE, and only --out, --condition, --sheet."
             )
         predict_readings(readings=readings, **own)
+        skip_last_collection()
     elif arguments["cases"]:
         from flowtell.commands.predict import predict_cases
 

@@ -64,7 +64,7 @@ def choose(
     A target with wrong answers is then tried again, in a chain after the more reliable codes.
     """
     rows = slice(settings.kernel_cases)
-    table = data.table[rows]
+    table, is_grouped = data.table[rows], np.bincount(data.group_of).max() > 1
     inputs = [Inputs.of(name, table[columns]) for name, columns in sets.items()]
     inputs = [features for features in inputs if features.scaler.columns]
 
@@ -86,7 +86,7 @@ def choose(
 
     def suited(head: Head) -> list[str]:
         """Directions drop the size of a departure, which a number needs, and want groups."""
-        wanted = head.target.kind == "class" and np.bincount(data.group_of).max() > 1
+        wanted = head.target.kind == "class" and is_grouped
         return [kind for kind in kinds if kind != DIRECTIONS or wanted or len(kinds) == 1]
 
     plain = [best(head, suited(head)) for head in data.heads]
@@ -108,7 +108,7 @@ def choose(
             rival = min(_discriminants(data, winner, inputs), key=lambda f: f.losses.mean())
             fitted = rival if clearly_better(rival.losses, fitted.losses, data.group_of) else fitted
         if winner.head.target.kind == "class" and len(kinds) > 1:
-            favour = 1 + MIRROR_FAVOUR / (data.group_of.max() + 1)
+            favour = 1 + is_grouped * MIRROR_FAVOUR / (data.group_of.max() + 1)
             for rival in _mirrored(data, winner, settings):
                 fitted = rival if favour * _skill(rival) > _skill(fitted) else fitted
         choices.append(fitted)

@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-import pytest
 
 from flowtell.models.curves import smaller_models
 from flowtell.models.inputs.columns import twin_of
@@ -28,8 +27,8 @@ def passages(sides, seed=0):
     return pd.DataFrame(columns), labels, make_targets(labels, dict.fromkeys(labels, "class"))
 
 
-@pytest.mark.parametrize("groups", [None, pd.Series(np.arange(40) % 5)], ids=["cases", "groups"])
-def test_a_lesion_is_known_on_a_side_where_none_was_seen(groups):
+def test_a_lesion_is_known_on_a_side_where_none_was_seen():
+    groups = pd.Series(np.arange(40) % 5)
     table, labels, targets = passages(np.repeat([0, 1], 40))
     predictor = Predictor.from_state(
         *fit("auto", table[:40], labels, targets[:1], groups=groups).to_state()

@@ -45,7 +45,7 @@ class Scaler:
         largest = column_quantile(distance, 1.0)
         width = LINEAR_RANGE * np.where(spread > ROUNDING * np.abs(median), spread, largest)
         if tails:
-            width = largest / ROUNDING  # So wide that the arcsinh is a straight line.
+            width[:] = largest / ROUNDING  # So wide that the arcsinh is a straight line.
         squashed = np.nan_to_num(np.arcsinh((values - median) / width))
         columns = tuple(table.columns[keep])
         return cls(columns, median, width, squashed.mean(axis=0), squashed.std(axis=0))

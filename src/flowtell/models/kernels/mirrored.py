@@ -53,7 +53,7 @@ def fit_mirrored(
     """The model of all the cases, and each one's outputs without its fold; None without sides."""
     both, y, fold_of = _with_images(_seen(table)), y.repeat(2, axis=0), fold_of.repeat(2)
     # A group's mirror image is another group.
-    group_of = (2 * group_of[:, None] + [0, 1]).ravel()
+    group_of = np.column_stack([2 * group_of, 2 * group_of + 1]).ravel()
     views, outputs = [], np.zeros_like(y)
     for scaler in _scalers(both):
         x = scaler(both)

@@ -108,9 +108,12 @@ def choose(
             rival = min(_discriminants(data, winner, inputs), key=lambda f: f.losses.mean())
             fitted = rival if clearly_better(rival.losses, fitted.losses, data.group_of) else fitted
         if winner.head.target.kind == "class" and len(kinds) > 1:
-            favour = 1 + is_grouped * MIRROR_FAVOUR / (data.group_of.max() + 1)
             for rival in _mirrored(data, winner, settings):
-                fitted = rival if favour * _skill(rival) > _skill(fitted) else fitted
+                favour = 1 + MIRROR_FAVOUR / (data.group_of.max() + 1)
+                favoured = is_grouped and favour * _skill(rival) > _skill(fitted)
+                losses = fitted.losses[: len(rival.y)]
+                if favoured or clearly_better(rival.losses, losses, data.group_of):
+                    fitted = rival
         choices.append(fitted)
     return choices
 

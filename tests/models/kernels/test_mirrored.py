@@ -22,6 +22,8 @@ def passages(sides, seed=0):
     for side, i in np.ndindex(2, 8):
         columns[f"side{side + 1}_slice{i}.speed"] = speeds[:, side, i]
         columns[f"side{side + 1}_patch{i}.p"] = pressures[:, side, i]
+        columns[f"side{side + 1}_patch{i}.advection_x"] = speeds[:, side, i] ** 2
+        columns[f"side{side + 1}_patch{i}.laminar_diffusion_x"] = speeds[:, side, 0] ** 2
         columns[f"patch{8 * side + i}.p"] = pressures[:, side, i]
     labels = pd.DataFrame({"site": np.array(["start", "end"])[site], "side": sides}).astype(str)
     return pd.DataFrame(columns), labels, make_targets(labels, dict.fromkeys(labels, "class"))

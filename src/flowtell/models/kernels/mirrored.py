@@ -1,19 +1,27 @@
 """A class that is the same on either side of a mirror, as a lesion in a left or a right passage is.
 
-Each training case then teaches twice, once with its sides swapped. Two views of a case vote, each
-by a Gaussian process of directions: its patches, and the speeds through its slices.
+Each training case then teaches twice, once with its sides swapped. Three views of a case vote,
+each by a Gaussian process of directions: its patches, their balances of terms, and its slices.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.models.inputs.columns import is_condition, is_paired, twin_of, values_of
+from flowtell.models.inputs.columns import (
+    is_condition,
+    is_field,
+    is_paired,
+    split_name,
+    twin_of,
+    values_of,
+)
 from flowtell.models.inputs.scaling import Scaler
 from flowtell.models.kernels.directions import Directions
 from flowtell.models.kernels.regression import Kernel, KernelModel
@@ -22,7 +30,8 @@ FLOOR = 10.0
 """The views are not whitened far: axes of under this many mean variances stay small."""
 RELEVANCE, NOISE = 1.0, 0.01
 
-_SLICE = re.compile(r"side[12]_slice\d+\.(.+)")
+_SLICE = re.compile(r"side[12]_slice")
+_BALANCE, _PROFILE = " balance", " profile"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +42,7 @@ class MirroredModel:
 
     def __call__(self, table: pd.DataFrame) -> Floats:
         """(n_cases, n_classes) raw outputs."""
-        seen = _seen(table)
-        return np.mean([view(seen) for view in self.views], axis=0)
+        return _voted(self.views, table)
 
     def refitted(self, table: pd.DataFrame, y: Floats) -> Self:
         """The model of other training cases, with the same axes."""
@@ -43,8 +51,8 @@ class MirroredModel:
 
     def unaware_of(self, cases: pd.DataFrame) -> Callable[[pd.DataFrame], Floats]:
         """The model for changed copies of these cases, with no term for each one's own point."""
-        views = [view.unaware_of(_seen(cases)) for view in self.views]
-        return lambda copies: np.mean([view(_seen(copies)) for view in views], axis=0)
+        seen = _seen(cases)
+        return partial(_voted, [view.unaware_of(seen) for view in self.views])
 
 
 def fit_mirrored(
@@ -70,31 +78,55 @@ def fit_mirrored(
     return (MirroredModel(tuple(views)), outputs[::2] / len(views)) if views else None  # type: ignore[arg-type]
 
 
+def _voted(views: Sequence[Callable[[pd.DataFrame], Floats]], table: pd.DataFrame) -> Floats:
+    seen = _seen(table)
+    return np.mean([view(seen) for view in views], axis=0)
+
+
 def _kernel(directions: Directions) -> Kernel:
     return Kernel(False, np.full(directions.axes.shape[1], RELEVANCE), NOISE, directions)
 
 
 def _scalers(both: pd.DataFrame) -> Iterator[Scaler]:
-    """One for each view in which the cases differ. Both views have the conditions."""
-    for sliced in (False, True):
-        own = [c for c in both if is_condition(c) or bool(_SLICE.match(c)) == sliced]
+    """One for each view in which the cases differ. Every view has the conditions."""
+    view_of = [next(filter(column.endswith, (_BALANCE, _PROFILE)), "") for column in both]
+    for view in dict.fromkeys(view_of):
+        own = [c for c, its in zip(both, view_of, strict=True) if its == view or is_condition(c)]
         scaler = Scaler.fit(both[own])
         if any(map(is_paired, scaler.columns)):
             yield scaler
 
 
 def _seen(table: pd.DataFrame) -> pd.DataFrame:
-    """The paired patches, the conditions, and each slice's speed over its side's mean.
+    """The conditions, and every view's columns."""
+    columns = table.columns.tolist()
+    patches = [c for c in columns if is_paired(c) and not _SLICE.match(c)]
+    terms = [column for column in patches if not is_field(column)]
+    speeds = [c for c in columns if c.endswith(".speed") and _SLICE.match(c)]
+    profiles = (_profile(table[[c for c in speeds if c.startswith(f"side{i}")]]) for i in "12")
+    plain = [*filter(is_condition, columns), *patches]
+    return pd.concat([table[plain], _balances(table[terms]), *profiles], axis=1)
 
-    A slice's speed is its side's flow rate over its area. So that ratio tells where a side is
-    narrow, however the flow is split between the sides.
+
+def _balances(terms: pd.DataFrame) -> pd.DataFrame:
+    """Each term over the size of all its patch's terms, which a faster stream hardly changes."""
+    values = values_of(terms, terms.columns)
+    patch_of, patches = pd.factorize(
+        np.array([split_name(c)[0] for c in terms.columns.tolist()], str)
+    )
+    sizes = np.sqrt(np.nan_to_num(values) ** 2 @ np.eye(len(patches))[patch_of])[:, patch_of]
+    shares = values / np.where(sizes > 0, sizes, np.nan)
+    return pd.DataFrame(shares, terms.index, terms.columns).add_suffix(_BALANCE)
+
+
+def _profile(speeds: pd.DataFrame) -> pd.DataFrame:
+    """Each slice's speed over its side's mean, as a logarithm.
+
+    A slice's speed is its side's flow rate over its area. So this tells where a side is narrow,
+    however the flow is split between the sides.
     """
-    parts = [table[[c for c in table if is_condition(c) or (is_paired(c) and not _SLICE.match(c))]]]
-    for side in "12":
-        speeds = table.filter(regex=rf"^side{side}_slice\d+\.speed$")
-        logs = np.log(speeds.where(speeds > 0).astype(float))
-        parts.append(logs.sub(logs.mean(axis=1), axis=0))
-    return pd.concat(parts, axis=1)
+    logs = np.log(speeds.astype(float).where(speeds > 0))
+    return logs.sub(logs.mean(axis=1), axis=0).add_suffix(_PROFILE)
 
 
 def _with_images(table: pd.DataFrame) -> pd.DataFrame:

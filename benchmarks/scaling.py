@@ -31,6 +31,7 @@ from flowtell.base.threads import thread_limit
 from flowtell.execution import storage
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.features.experiments import EXPERIMENTS, Experiment
+from flowtell.features.extractor import methods_for, settled
 from flowtell.features.preparation import Frame
 from flowtell.features.settings import FeatureSettings, Sections
 from flowtell.io.sample import save_sample
@@ -45,7 +46,8 @@ SECTIONS = Sections(
     start="olfactory_start", end="olfactory_end", left="nostril_left", right="nostril_right"
 )
 NOSE = FeatureSettings(regions={"section": SECTIONS})
-STAGES = {"expert": "expert", "clusters": ["propagated", "free"], "morph": ["morphed", "patches"]}
+_SETS = {name for own in EXPERIMENTS.values() for name in settled(own, NOSE).regions}
+STAGES = {method.stage: sets for method, sets in methods_for(_SETS, NOSE).items()}
 
 
 @click.command()
@@ -90,14 +92,14 @@ def against_cases(sizes=CASES):
     """`kedro run` up to the features of all seven experiments, on every core."""
     for count in sizes:
         with tempfile.TemporaryDirectory() as name:
-            yield {"cases": count, **_kedro_features(_many_airfoils(Path(name), count))}
+            yield {"cases": count, **_kedro_features(many_airfoils(Path(name), count))}
 
 
 def against_workers(sizes=(2000,)):
     """The same, with one worker and with two."""
     for count, workers in product(sizes, (1, 2)):
         with tempfile.TemporaryDirectory() as name:
-            project, asked = _many_airfoils(Path(name), count), f"execution.workers={workers}"
+            project, asked = many_airfoils(Path(name), count), f"execution.workers={workers}"
             yield {"cases": count, "workers": workers, **_kedro_features(project, asked)}
 
 
@@ -148,7 +150,7 @@ def _measure(folder, source, frame):
     return {"cells": facts["cells"]}
 
 
-def _many_airfoils(folder, count):
+def many_airfoils(folder, count):
     project, rows = make_project(folder, 1), {"0012": 0}
     solved = [flows.solved("airnaca", i) for i in range(100)]
     for i in range(1, count):

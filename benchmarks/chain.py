@@ -36,10 +36,11 @@ CONTROLS = 2000
 
 
 def compare(full):
-    yield from _airfoils("airfoil", flows.airfoil)
     yield from _noses(160_000)
+    yield from _airfoils("airfoil", flows.airfoil, ["auto"])
+    yield from _airfoils("airfoil", flows.airfoil, SIX)
     if full:
-        yield from _airfoils("triangles", flows.triangles)
+        yield from _airfoils("triangles", flows.triangles, SIX)
         yield from _noses(1_280_000)
 
 
@@ -86,20 +87,21 @@ def beside_peers(work, data, reference, case, names, morph=None, **settings):
         )
 
 
-def _airfoils(data, build):
+def _airfoils(data, build, names):
+    work, laid = ("six experiments", "morphed") if names == SIX else ("`auto`", "patches")
     reference, case = build(case=0), build(case=1)
 
     def morph(peers, chain, averages):
         controls = airfoil_controls(case.mesh, reference.mesh)
-        return _morphed(peers, chain, case.mesh.points, controls, averages, "morphed")
+        return _morphed(peers, chain, case.mesh.points, controls, averages, laid)
 
     with tempfile.TemporaryDirectory() as folder:
         sources = []
         for i, flow in enumerate([reference, case]):
             write_vtu(flow, {}, path := Path(folder, f"{i}.vtu"))
             sources.append(Source(str(path), ReadOptions(nu=flow.nu)))
-        work, regions = "File to six experiments", {"line": Lines()}
-        yield from beside_peers(work, data, *sources, SIX, morph, regions=regions)
+        regions = {"line": Lines()}
+        yield from beside_peers(f"File to {work}", data, *sources, names, morph, regions=regions)
 
 
 def _noses(n_cells):

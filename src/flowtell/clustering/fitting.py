@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from flowtell.base.arrays import Floats, Ints
+from flowtell.base.threads import in_threads
 from flowtell.clustering.responsibilities import log_densities
 from flowtell.clustering.scaling import own_order
 from flowtell.clustering.variational import Fit, Posterior, Prior, from_labels, iterate
@@ -51,11 +53,14 @@ def fit_mixture(
 
     chances, order = _importance(rows, weights, prior), own_order(rows)
     subset = _draw(rows, weights, chances, order, size, rng)
-    trials = [converge(subset, begin(*subset), TRIAL_ITERATIONS) for _ in range(STARTS)]
+    starts = [begin(*subset) for _ in range(STARTS)]
+    trials = in_threads(partial(converge, subset, most=TRIAL_ITERATIONS), starts)
     finalists = sorted(trials, key=lambda fit: fit.bound)[-FINALISTS:]
     while (size := size * GROWTH) < len(rows) / 3:
         subset = _draw(rows, weights, chances, order, size, rng)
-        fits = (converge(subset, fit.posterior, max_iter) for fit in finalists)
+        fits = in_threads(
+            partial(converge, subset, most=max_iter), (f.posterior for f in finalists)
+        )
         finalists = [max(fits, key=lambda fit: fit.bound)]
     return converge((rows, weights), finalists[-1].posterior, max_iter)
 

@@ -111,7 +111,7 @@ class FacingTree:
 
     def nearest(self, points: Floats, normals: Floats) -> tuple[Floats, Ints]:
         """The distance to each one's nearest point, the turn included, and that point's index."""
-        return self._tree.query(np.hstack([points, self._length * normals]))
+        return self._tree.query(np.hstack([points, self._length * normals]), workers=thread_count())
 
 
 def unit(vectors: Floats) -> Floats:

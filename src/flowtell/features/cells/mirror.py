@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from flowtell.base.arrays import Floats
+from flowtell.base.threads import thread_count
 from flowtell.features.averages import Averages
 from flowtell.features.regions import Regions
 from flowtell.flow.boundaries import sizes_and_normals
@@ -95,7 +96,8 @@ def paired_regions(flow: Flow, mirror: Mirror | None, patches: Regions) -> dict[
     cells = np.unique(patches.cells)
     centers, volumes = flow.centers[cells], flow.volumes[cells]
     images = mirror(centers)
-    twin, is_first = KDTree(centers).query(images)[1], (centers - images) @ mirror.normal > 0
+    twin = KDTree(centers, balanced_tree=False).query(images, workers=thread_count())[1]
+    is_first = (centers - images) @ mirror.normal > 0
 
     inside = patches.on(cells).weights
     own = np.flatnonzero(inside @ (is_first - 0.5) > 0)
@@ -138,6 +140,6 @@ def _reflected(vectors: Floats, normal: Floats) -> Floats:
 
 
 def _powers(points: Floats, degree: int) -> Floats:
-    factors = np.column_stack([np.ones(len(points)), points])
-    terms = combinations_with_replacement(range(factors.shape[1]), degree)
-    return np.column_stack([factors[:, term].prod(axis=1) for term in terms])
+    factors = np.vstack([np.ones(len(points)), points.T])
+    terms = combinations_with_replacement(range(len(factors)), degree)
+    return np.array([factors[list(term)].prod(axis=0) for term in terms]).T

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
+from flowtell.base.threads import in_threads
 from flowtell.flow.mesh import Mesh
 from flowtell.io.grids.planar import Flattened, flatten
 from flowtell.io.grids.stitching import check_faces, joined, only_faces, stitch
@@ -227,10 +229,12 @@ def _read_shares(part: Part) -> list[Mesh]:
                 f"the mesh file {folder / name} is missing. Copy it again, or run the mesher."
             )
         files[name] = file
-    owners = [share.labels() for share in FoamFile(files["owner"]).shares()]
-    inners = [share.labels() for share in FoamFile(files["neighbour"]).shares()]
-    faces = [share.faces() for share in FoamFile(files["faces"]).shares()]
-    points = [share.vectors() for share in FoamFile(files["points"]).shares()]
+
+    def read(name: str) -> list[Any]:
+        parse = {"faces": FoamFile.faces, "points": FoamFile.vectors}.get(name, FoamFile.labels)
+        return [parse(share) for share in FoamFile(files[name]).shares()]
+
+    faces, points, owners, inners = in_threads(read, ["faces", "points", "owner", "neighbour"])
     if {len(owners), len(inners), len(faces), len(points)} != {len(part.store.ranks) or 1}:
         raise damaged(files["faces"].parent, "it lacks some processors' shares")
     meshes = []

@@ -71,7 +71,8 @@ class History:
 
     def check_mesh(self, part: Part) -> None:
         """Refuse fields from before the mesh was made."""
-        points, velocity = part.mesh_file("points"), self._velocity([part.store], part.time)
+        points = part.mesh_file("points")
+        velocity = velocity_files([part.store], part.time).get(part.region)
         if points and velocity and self._is_later(_modified(points), _modified(velocity)):
             raise InputError(
                 f"{points} was written after the fields of time {part.time:g}, so they may belong "

@@ -1,7 +1,8 @@
 """The quality of the morph over whole studies: `python -m benchmarks.morph_quality [STUDY ...]`.
 
 The airfoil studies are surveyed at the paper's sizes, which takes meshes but no solver. The noses
-are the bundled ones, each morphed onto both references.
+are the bundled ones, each morphed onto both references. In place of a study, a glob of cases has
+them morphed onto the first by their own boundaries.
 """
 
 import sys
@@ -10,10 +11,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+import flowtell
 from benchmarks.flows import DATA
 from benchmarks.timing import timed
+from flowtell.io.discovery import find_cases
 from flowtell.io.sample import load_sample
 from flowtell.io.tables.landmarks import read_landmarks
+from flowtell.morphing.landmarks.parts import Parts
 from flowtell.morphing.morph import MorphTarget
 from flowtell.simulation.airfoil.grid import o_grid
 from flowtell.simulation.airfoil.meshes import flat_mesh
@@ -45,8 +49,23 @@ def nose_cases(study, pattern="*"):
         yield path.stem, load_sample(path).mesh, nose_landmarks(study, path.stem)
 
 
+def without_landmarks(pattern):
+    flows = (flowtell.read(path) for path in find_cases(pattern).values())
+    reference, rows = next(flows), {}
+    target = MorphTarget(reference.mesh, Parts.of(reference))
+    for flow in flows:
+        try:
+            seconds, mapped = timed(partial(target.map, flow.mesh, Parts.of(flow), flow.source))
+            rows[flow.source] = mapped.quality | {"seconds": seconds}
+        except flowtell.InputError as error:
+            print(error)
+    return pd.DataFrame(rows).T
+
+
 def survey(study):
     """A row of quality figures and processor seconds for each morph."""
+    if "*" in study:
+        return without_landmarks(study)
     if study in AIRFOILS:
         cases, references = airfoil_cases(study), [next(airfoil_cases(study))]
     else:

@@ -46,7 +46,7 @@ def test_the_reference_is_the_passage_with_no_waist_or_bulge():
     settings, _ = chosen_for([channel(bulge, 1.5 + 0.4 * i) for i, bulge in enumerate(bulges)])
     assert settings["references"] == ["run3"]
     features = settings["features"]
-    assert features["morph"] is features["pose"] is features["stations"] is True
+    assert (features["morph"], features["pose"], features["stations"]) == ("walls", True, True)
     assert features["own_length"] is features["free_stream"] is False
 
 

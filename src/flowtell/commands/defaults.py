@@ -148,8 +148,10 @@ def choose_defaults(request: Request, folder: Path) -> Defaults:
     }
     geometry = choose_reference(sources, groups, given, preview, FeatureSettings(**features))
     is_airfoil = geometry.chord and not geometry.morph_refusal
+    # In 2D the stations tell each wall from the others, and patches in the stream add only time.
+    walls_suffice = geometry.is_flat and geometry.stations and not (is_airfoil or marks)
     features |= {
-        "morph": geometry.morph_refusal is None,
+        "morph": geometry.morph_refusal is None and ("walls" if walls_suffice else True),
         # Round an airfoil, only the stations on its wall add to the patches.
         "stations": geometry.stations and ("walls" if is_airfoil else True),
         "regions": _regions(geometry),

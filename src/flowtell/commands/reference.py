@@ -77,6 +77,7 @@ class Geometry:
         chord: Its leading and trailing edge in its file's coordinates, if it is an airfoil.
         morph_refusal: Why the cases cannot be morphed onto it, if they cannot.
         stations: Whether it has an inlet and an outlet to lay stations between.
+        is_flat: Whether it is 2D.
     """
 
     references: list[str]
@@ -84,6 +85,7 @@ class Geometry:
     chord: tuple[Floats, Floats] | None
     morph_refusal: str | None
     stations: bool
+    is_flat: bool
 
 
 def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Preview:
@@ -175,6 +177,7 @@ def choose_reference(
         chord and (chord[0] * source.length, chord[1] * source.length),
         _morph_refusal(reference, others[::-1] if is_optional else others, strict=is_optional),
         stations,
+        reference.flow.dim == 2,
     )
 
 

@@ -35,6 +35,7 @@ auto:
   otherwise:
     - [patches, wall_patches, mirrored, slices, propagated, walls]
     - [patches, wall_patches, mirrored, slices, propagated]
+    - [wall_patches, stations, walls, totals]
     - [stations, walls, totals]
     - [propagated]
   quantities: flow

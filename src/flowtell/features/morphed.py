@@ -89,11 +89,9 @@ class ReferenceRegions(RegionMethod):
     @classmethod
     def offers(cls, settings: FeatureSettings) -> dict[str, str | None]:
         morph = None if settings.morph else "morph"
-        return {
-            "morphed": morph if settings.regions else "regions",
-            "patches": morph,
-            _ON_WALLS: morph,
-        } | dict.fromkeys(PAIRED_SETS, morph)
+        whole = "morph: true" if settings.morph == "walls" else morph
+        some = {"morphed": morph if settings.regions else "regions", _ON_WALLS: morph}
+        return some | dict.fromkeys(("patches", *PAIRED_SETS), whole)
 
     @classmethod
     def fit(

@@ -100,7 +100,8 @@ class FeatureSettings(Options):
         pose: Whether each case is turned and shifted onto the reference by its boundaries, where
             no landmarks are given.
         own_length: Whether each case's unit of length grows with its own size.
-        morph: Whether the cases can be morphed onto the reference.
+        morph: Whether the cases can be morphed onto the reference; `walls` for no patches but
+            those on the walls.
         stations: Whether they have an inlet and an outlet, to lay stations between; `walls` for
             those on the walls alone.
         sensors: Those that are given, or the path of their table.
@@ -117,7 +118,7 @@ class FeatureSettings(Options):
     free_stream: bool = False
     pose: bool = False
     own_length: bool = False
-    morph: bool = True
+    morph: bool | Literal["walls"] = True
     stations: bool | Literal["walls"] = False
     morphing: MorphSettings = MorphSettings()
     sensors: str | tuple[Sensor, ...] = ()

@@ -49,7 +49,7 @@ def feature_sets(columns: Sequence[str]) -> dict[str, list[str]]:
         fields = [c for c in region_of if family_of(c) == family and is_field(c)]
         sets[f"the {family} fields"] = [*fields, *filter(is_condition, columns)]
     if any(map(is_station, columns)):
-        families = set(map(family_of, laid))
+        families = {"patch", *map(family_of, laid)}
         sets["the stations"] = rest = [c for c in columns if family_of(c) not in families]
         sets["pooled departures"] = [c for c in rest if not is_station(c)]
     sets = {name: own for name, own in sets.items() if len(own) < len(columns)}

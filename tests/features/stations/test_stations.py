@@ -55,6 +55,7 @@ def test_auto_takes_patches_then_stations_then_clusters():
     assert regions() == morphed
     assert regions(stations="walls") == (*morphed, "walls")
     assert regions(stations=True) == (*morphed, "stations", "walls", "totals")
+    assert regions(morph="walls", stations=True) == ("wall_patches", "stations", "walls", "totals")
     assert regions(morph=False, stations=True) == ("stations", "walls", "totals")
     assert regions(morph=False) == ("propagated",)
 

@@ -13,7 +13,7 @@ from flowtell.models.scores import score
 from flowtell.reporting.findings.checks import checks
 from flowtell.reporting.findings.learning import learning
 from flowtell.reporting.illustrations import Illustrations
-from flowtell.reporting.pages import report_page
+from flowtell.reporting.pages import index_page, report_page
 from flowtell.reporting.summary import print_answers, print_study
 from flowtell.study.evaluation import Evaluation
 from flowtell.study.source import Source
@@ -109,3 +109,10 @@ def test_the_page_opens_with_the_answer_and_leaves_every_script_to_the_browser(o
     assert "answered \u2067تضيق\u2069 with" in Page(page).text
     assert "no map for шум 0" in Page(page).text
     assert len(page) < 300_000
+
+
+def test_the_index_links_each_report_and_repeats_its_doubts(outcome):
+    doubted = replace(outcome, study=replace(outcome.study, left_out={"<i>7": "It is empty."}))
+    page = Page(index_page({"a": "a/report.html", "b #": "b #/report.html"}, {"a": doubted}))
+    assert page.links[1:] == ["a/report.html", "b%20%23/report.html"]
+    assert "Cases were left out (<i>7)" in page.text

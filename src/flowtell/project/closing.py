@@ -9,7 +9,7 @@ from kedro.pipeline import Pipeline
 
 from flowtell.execution.atomic import replacing
 from flowtell.reporting.findings.outcome import Outcome, leading_experiment
-from flowtell.reporting.pages import render
+from flowtell.reporting.pages import index_page
 from flowtell.reporting.summary import print_answers, print_study
 from flowtell.study.settings import StudySettings
 
@@ -36,7 +36,7 @@ def close_run(
             if path.exists()
         }
         with replacing(index) as scratch:
-            scratch.write_text(render("index", links=links, outcomes=outcomes), "utf-8")
+            scratch.write_text(index_page(links, outcomes), "utf-8")
     model = data / "06_models" / first / leading_experiment(studies[first])
     print_answers(list(outcomes.values()), index if len(outcomes) > 1 else reports[first], model)
 

@@ -49,6 +49,12 @@ def report_page(
     )
 
 
+def index_page(links: Mapping[str, str], outcomes: Mapping[str, Outcome]) -> str:
+    """A link to each study's report, with its verdicts if it has just been run."""
+    doubts = {name: list(checks(outcome)) for name, outcome in outcomes.items()}
+    return render("index", links=links, outcomes=outcomes, checks=doubts)
+
+
 def render(page: str, **values: Any) -> str:
     return environment().get_template(f"{page}.html.jinja").render(values)
 

@@ -1,6 +1,7 @@
 """Scores as figures: answers against the truth, and errors against a quantity that was varied."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,9 +27,7 @@ def scatter(target: Target, answers: pd.DataFrame, truth: pd.Series) -> Figure:
     return figure
 
 
-def error_curve(
-    target: Target, errors: Mapping[float, float], varied: str, chance: float
-) -> Figure:
+def error_curve(target: Target, errors: Mapping[Any, float], varied: str, chance: float) -> Figure:
     """A target's error against what was varied. Chance's is drawn if it is near enough to show."""
     points = np.array(sorted(errors.items()), float)
     top = points[:, 1].max() or chance or 1.0

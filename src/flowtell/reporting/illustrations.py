@@ -15,6 +15,7 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.execution import storage
 from flowtell.features.extractor import Extractor
 from flowtell.features.preparation import PreparedFlow
+from flowtell.features.regions import Regions
 from flowtell.flow.fields import magnitudes
 from flowtell.io.export import write_vtu
 from flowtell.io.reading import read
@@ -101,7 +102,8 @@ def _laid_out(
     prepared: Path, extractors: list[Path], shares: Mapping[str, dict[str, float]]
 ) -> tuple[Layout, dict[str, Ints], pd.DataFrame, bytes]:
     """All that needs the reference's terms, which are then let go."""
-    case, regions = storage.load(prepared, PreparedFlow), {}
+    case = storage.load(prepared, PreparedFlow)
+    regions: dict[str, Regions] = {}
     for path in extractors:
         regions |= storage.load(path, Extractor).on_reference(case)
     sets = {name: own.labels for name, own in regions.items()}

@@ -120,11 +120,11 @@ class Figure:
         width, height = self.size
         self.margins = (52, 24, max(self.margins[2], 16), 38)
         self.line([(0, 0), (0, height), (width, height)], GREY)
-        for value in ticks(*window[:, 0], width // 48):
+        for value in ticks(window[0, 0], window[1, 0], width // 48):
             x = placed([value, 0], window, self.size)[0]
             self.line([(x, height), (x, height + 4)], GREY)
             self.text(x, height + 13, _number(value))
-        for value in ticks(*window[:, 1], height // 30):
+        for value in ticks(window[0, 1], window[1, 1], height // 30):
             y = placed([0, value], window, self.size)[1]
             self.line([(-4, y), (0, y)], GREY)
             self.text(-7, y, _number(value, percent), "end")

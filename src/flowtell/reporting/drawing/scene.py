@@ -193,13 +193,14 @@ class Scene:
         camera, window = self._camera(side)
         frame = Figure("", _fitted(window, _room(window)), margins=(50, 12, 12, 38))
         self._stream_arrows(frame, camera[:2], window)
-        scale = frame.size[0] / np.ptp(window[:, 0])
+        scale = float(frame.size[0] / np.ptp(window[:, 0]))
         length = np.diff(ticks(0, 100 / scale, 4))[0]
         origin = np.array([-12.0, frame.size[1]])
         for name, axis in zip("xyz", camera[:2].T * (1, -1), strict=True):
             if np.linalg.norm(axis) > 0.1:
                 frame.arrow(origin, origin + 24 * axis, 1.5)
-                frame.text(*(origin + 24 * axis + 7 * axis / np.linalg.norm(axis)), name)
+                tip = origin + 24 * axis + 7 * axis / np.linalg.norm(axis)
+                frame.text(tip[0], tip[1], name)
         right, y = frame.size[0], frame.size[1] + 14
         frame.line([(right - length * scale, y), (right, y)], width=2)
         frame.text(right - length * scale - 6, y, f"{length:g}{self._metres}", "end")

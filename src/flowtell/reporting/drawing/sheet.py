@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -33,14 +34,14 @@ def png(figures: Iterable[Figure], pages: int = 1) -> bytes:
 
 
 def _draw(sheet: Image.Image, figure: Figure, origin: np.ndarray) -> None:
-    def pixels(*points: float) -> list[int]:
+    def pixels(*points: float) -> Any:
         return np.rint(_ZOOM * (np.reshape(points, (-1, 2)) + origin)).astype(int).ravel().tolist()
 
     pen, plain = ImageDraw.Draw(sheet, "RGBA"), _font("DejaVuSans.ttf", 11)
     for picture in figure.pictures:
         x, y, width, height = picture.box
         image = Image.open(io.BytesIO(base64.b64decode(picture.data)))
-        sheet.paste(image.resize((int(_ZOOM * width), int(_ZOOM * height))), pixels(x, y))  # type: ignore[arg-type]
+        sheet.paste(image.resize((int(_ZOOM * width), int(_ZOOM * height))), pixels(x, y))
     for shape in figure.shapes:
         points, width = pixels(*shape.points), round(_ZOOM * shape.width)
         if shape.dots:

@@ -33,7 +33,7 @@ class View:
     light: Floats | None = None
     shadow: Bools | None = None
 
-    def seen(self, values: Floats) -> Floats:
+    def seen(self, values: np.ndarray) -> np.ndarray:
         """A sample of the values that it shows, by their area."""
         cells = self.cells[::3, ::3]
         return values[cells[cells >= 0]]

@@ -57,7 +57,7 @@ class Verdict:
         errors = errors_of(target, answers, truth)
         truth = truth.reindex(errors.index)
         if truth.empty:
-            return cls(target, errors, *[Score(np.nan, np.nan)] * 2, False)
+            return cls(target, errors, Score(np.nan, np.nan), Score(np.nan, np.nan), False)
         counts = truth.value_counts(normalize=True).sort_index()
         constant = counts.idxmax() if target.kind == "class" else truth.median()
         blind = _errors(target, constant, truth.to_numpy())

@@ -1,19 +1,19 @@
 """Placed sensors against evenly spaced ones and PySensors', with the same model on top.
 
-    python -m benchmarks.placement FOLDER [--quantity cp=0.01]... [--boundary 'rod*']...
+    python -m benchmarks.placement 'CASES' LABELS [--quantity cp=0.01]... [--boundary 'rod*']...
     python -m benchmarks.placement --speed
 
-FOLDER holds the runs/ and labels.csv of one of examples/. It needs `pip install python-sensors`.
+The first case of the labels is the reference. It needs `pip install -e .[benchmarks]`.
 """
 
 import argparse
 from itertools import chain, zip_longest
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from pysensors import SSPOC, SSPOR
 from pysensors.basis import SVD
+from scipy.spatial.distance import cdist
 
 import flowtell
 from benchmarks.timing import timed
@@ -21,6 +21,7 @@ from flowtell.features.experiments import BUILT_IN
 from flowtell.features.extractor import Extractor
 from flowtell.features.preparation import prepare
 from flowtell.features.settings import FeatureSettings
+from flowtell.io.discovery import find_cases
 from flowtell.models.scores import score
 from flowtell.models.settings import Protocol
 from flowtell.models.targets import make_targets
@@ -36,21 +37,28 @@ DRAWS = 10
 PHASES = (0.125, 0.375, 0.625, 0.875)
 
 
-def readings(folder, names, placement):
+def readings(paths, names, placement):
     """The candidates on the first case's walls, and what they read in each case."""
-    reference = prepare(flowtell.read(folder / "runs" / names[0]))
+    reference = prepare(flowtell.read(paths[names[0]]))
     settings = FeatureSettings(placement=placement)
     extractor = Extractor.fit(reference, BUILT_IN["sensors"], settings, 0)
-    flows = (flowtell.read(folder / "runs" / name) for name in names)
+    flows = (flowtell.read(paths[name]) for name in names)
     rows = [extractor(prepare(flow, reference.frame)) for flow in flows]
     return extractor.methods[0].sensors, pd.DataFrame(rows, names)
 
 
-def evenly(points, count, phase):
-    """Places at equal steps along the walls, whose faces the examples list in order."""
-    steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
-    arcs = np.append(0, np.where(steps > 5 * np.median(steps), np.median(steps), steps).cumsum())
-    return np.abs(arcs[:, None] - (np.arange(count) + phase) / count * arcs[-1]).argmin(axis=0)
+def along_walls(points):
+    """The places from neighbour to neighbour, and the length of wall up to each."""
+    gaps = cdist(points, points) + np.diag(np.full(len(points), np.inf))
+    sizes, order = gaps.min(axis=1), [0]
+    for _ in points[1:]:
+        gaps[:, order[-1]] = np.inf
+        order.append(gaps[order[-1]].argmin())
+    return np.array(order), sizes[order].cumsum()
+
+
+def evenly(order, arcs, count, phase):
+    return order[np.searchsorted(arcs, (np.arange(count) + phase) / count * arcs[-1])]
 
 
 def by_pysensors(x, data, n_places, count):
@@ -73,14 +81,14 @@ def compare(sensors, table, labels):
     """Held-out errors by count and method: a number's mean error, or the share of wrong classes."""
     targets = make_targets(labels, dict.fromkeys(labels))
     points = np.array(list(dict.fromkeys(sensor.point for sensor in sensors)))
-    errors, answers = Errors.of(sensors), {}
+    errors, walls, answers = Errors.of(sensors), along_walls(points), {}
     for fold, (train, test) in enumerate(make_folds(labels, targets, Protocol(), None, 0)):
         data = TrainingSet.of(table.loc[train], labels, targets, None, fold)
         clean, asked = data.table.to_numpy(), table.loc[np.repeat(test, DRAWS)]
         noisy = errors.read(asked.to_numpy(), np.random.default_rng(fold))
         for count, ours in place(data, sensors, COUNTS).items():
             layouts = [("flowtell", ours[ours < len(points)])]
-            layouts += [("even spacing", evenly(points, count, phase)) for phase in PHASES]
+            layouts += [("even spacing", evenly(*walls, count, phase)) for phase in PHASES]
             layouts += by_pysensors(clean / errors.noise, data, len(points), count).items()
             for method, places in layouts:
                 columns = np.arange(len(sensors)).reshape(-1, len(points))[:, places].ravel()
@@ -120,7 +128,8 @@ def speed(classes, n_cases=1000, n_places=10_000, count=16):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, nargs="?")
+    parser.add_argument("cases", nargs="?")
+    parser.add_argument("labels", nargs="?")
     parser.add_argument("--quantity", action="append", metavar="NAME=NOISE")
     parser.add_argument("--boundary", action="append", default=[])
     parser.add_argument("--speed", action="store_true", help="time 16 of 10,000 places")
@@ -128,10 +137,10 @@ if __name__ == "__main__":
     if arguments.speed:
         print("16 of 10,000 places, from 1,000 cases:")
         print(f"  three numbers {speed(False):.1f} s, seven classes {speed(True):.1f} s")
-    if arguments.folder:
+    if arguments.labels:
         pairs = (text.split("=") for text in arguments.quantity or ["cp=0.01"])
         quantities = {name: float(noise) for name, noise in pairs}
         placement = Placement(count=8, quantities=quantities, boundaries=arguments.boundary)
-        labels = pd.read_csv(arguments.folder / "labels.csv", index_col="case")
-        sensors, table = readings(arguments.folder, labels.index, placement)
+        labels = pd.read_csv(arguments.labels, dtype={"case": str}).set_index("case")
+        sensors, table = readings(find_cases(arguments.cases), labels.index, placement)
         print(compare(sensors, table, labels[1:]).round(3).to_string())

@@ -30,12 +30,9 @@ class PathModel:
         cell of which maps names to points, and any of `flowtell.read`'s options. A model of
         sensors takes a table or mapping without `path` for readings.
         """
-        is_table = isinstance(model_input, pd.DataFrame | Mapping)
-        if (
-            is_table
-            and self.model.extractor.experiment.takes_readings
-            and "path" not in model_input
-        ):
+        is_sensing = self.model.extractor.experiment.takes_readings
+        columns = list(model_input) if isinstance(model_input, pd.DataFrame | Mapping) else []
+        if is_sensing and columns and "path" not in columns:
             return self.model.predict(readings=model_input)
         rows, measured = _rows(model_input), {}
         # A condition may be called `time`, say, and is then no option of reading.

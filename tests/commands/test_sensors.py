@@ -107,6 +107,7 @@ def test_slips_on_the_command_line_are_refused(model, readings, tmp_path):
     readings.to_csv(table := tmp_path / "readings.csv")
     assert "takes no CASE" in refuse("predict", model, airfoil(), "--readings", table)
     assert "--readings" in refuse("predict", model)
+    assert "give --readings" in refuse("predict", model, table)
     assert "would be written into" in refuse("predict", model, "--readings", table, "--out", table)
     assert "has none" in refuse("predict", model, airfoil(), "--report", tmp_path / "why.html")
     options = ("--cases", "x", "--labels", table, "--sensor-spacing", 1)

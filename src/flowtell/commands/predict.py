@@ -81,7 +81,14 @@ def _run(tasks: dict[str, Task], model: Model) -> tuple[dict[str, Any], list[str
 
 
 def _measure(model: Path, trusted: tuple[str, ...], case: NewCase) -> Any:
-    return _model(model, trusted).measure(case)
+    loaded = _model(model, trusted)
+    try:
+        return loaded.measure(case)
+    except InputError as error:
+        is_table = Path(case.source).suffix.lower() in (".csv", ".xlsx")
+        if is_table and loaded.extractor.experiment.takes_readings:
+            raise InputError(f"{error}\nIf it holds sensors' readings, give --readings.") from None
+        raise
 
 
 def _model(path: Path, trusted: tuple[str, ...]) -> Model:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -103,7 +103,7 @@ def trial_answers(
     tasks: Sequence[Task], shapes: Sequence[Shape], cases: Cases, readings: Floats
 ) -> pd.DataFrame:
     """The answers of mixtures whose shapes are known, without intervals: a point of a curve."""
-    columns = {}
+    columns: dict[str, Any] = {}
     for task, shape in zip(tasks, shapes, strict=True):
         posterior = cases.mixture(task.y, task.is_class, shape).posterior(cases.space, readings)
         for readout in task.readouts:

@@ -90,7 +90,7 @@ def train_sensors(
         predictor, shapes = fit_sensors(
             data, clean[:, chosen], _renamed(sensors, instruments), instruments.conditions
         )
-        parts[training.name] = meta = {
+        meta: dict[str, Any] = {
             "split": training.split,
             "fold": training.fold,
             "grouped": training.grouped,
@@ -99,6 +99,7 @@ def train_sensors(
             "description": predictor.description,
             "history": {},
         }
+        parts[training.name] = meta
         if training.split == FINAL:
             importance = pd.DataFrame(columns=list(predictor.description)).to_dict("split")
             chosen_sensors = [sensor.model_dump() for sensor in predictor.sensors]
@@ -159,7 +160,7 @@ def _layouts(data: TrainingSet, instruments: Instruments) -> dict[int, Ints]:
     sensors, placement = instruments.sensors, instruments.placement
     given = np.flatnonzero([not sensor.placed for sensor in sensors])
     conditions = len(sensors) + np.arange(len(instruments.conditions))
-    layouts = {0: given[:0]} if len(given) else {}
+    layouts: dict[int, Ints] = {0: given[:0]} if len(given) else {}
     if placement:
         counts = [*(n for n in _COUNTS if n < placement.count), placement.count]
         layouts |= place(data, sensors, counts, placement.spacing)

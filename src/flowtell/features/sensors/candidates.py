@@ -48,7 +48,7 @@ def candidate_places(reference: PreparedFlow, placement: Placement) -> tuple[Flo
 def _boundaries(boundaries: dict[str, Boundary], placement: Placement) -> list[Boundary]:
     if not (placement.boundaries or placement.boxes):
         return [part for part in boundaries.values() if part.kind == "wall"]
-    chosen = {}
+    chosen: dict[str, Boundary] = {}
     for pattern in placement.boundaries:
         fitting = [n for n in boundaries if n == pattern or fnmatchcase(n.lower(), pattern.lower())]
         if not fitting:

@@ -81,7 +81,7 @@ class Sensors(RegionMethod):
         points = self._located(case)[0]
         found = np.isfinite(points).all(axis=1)
         cells = KDTree(case.flow.centers).query(points[found])[1]
-        names = (sensor.name for sensor, own in zip(self.sensors, found, strict=True) if own)
+        names = (self.sensors[i].name for i in np.flatnonzero(found))
         members = dict(zip(names, cells[:, None], strict=True))
         return {MODEL: Regions.from_cells(members, case.flow.volumes)}
 

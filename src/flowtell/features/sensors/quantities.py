@@ -51,7 +51,7 @@ class Quantity:
             # A study that states no speed has a unit of 1, which is nobody's dynamic pressure.
             own = _mean_over(case.flow, ("far field", "inlet"), "U", 1.0)
             return 2 * gauge / (own if case.units[1] == 1 else 1.0) ** 2
-        values = magnitudes(values) if self.component is None else values[:, *self.component]
+        values = magnitudes(values) if self.component is None else values.T[self.component[::-1]]
         return values * unit(case.flow.kind(self.field).dimensions, *case.units)
 
 

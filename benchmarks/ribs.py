@@ -14,8 +14,8 @@ from flowtell.features.settings import FeatureSettings
 from flowtell.io.reading import read
 
 EXPERIMENT_NAMES = ("cr_hc", "free_cr_fc", "prop_cr_fc", "auto")
-REFERENCE = "run27"
-LENGTH = 0.18
+REFERENCE = "run28"
+LENGTH = 0.178
 WALLS = ("floor", "ceiling")
 POSITIONS = (10, 15, 20, 25, 76, 82, 90, 110)
 HEIGHTS = (1.0, 2.0, 9.0, 11.0)
@@ -59,7 +59,7 @@ def features(folder):
     """The feature table of each of the tutorial's experiments, for all the planned cases."""
     files = {name: folder / f"{name}.parquet" for name in EXPERIMENT_NAMES}
     if not all(file.exists() for file in files.values()):
-        cases, settings = plan(), FeatureSettings(morph=False, stations=True)
+        cases, settings = plan(), FeatureSettings(morph="walls", stations=True)
         reference = _prepared(folder / REFERENCE, cases.loc[REFERENCE], None)
         extractors = {n: Extractor.fit(reference, EXPERIMENTS[n], settings, 0) for n in files}
         rows = {name: [] for name in files}

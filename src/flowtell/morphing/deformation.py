@@ -127,7 +127,7 @@ def _neighbourly_order(points: Floats, controls: Floats) -> Ints:
 @kernel
 def _boxes(points: Floats, middle: Floats, size: float, side: int, boxes: Ints) -> None:
     for p in range(len(points)):
-        box = 0
+        box = np.int64(0)
         for d in range(points.shape[1]):
             along = points[p, d] - middle[d]
             box = box * side + np.int64(0.4999 * side * (1 + along / (size + abs(along))))

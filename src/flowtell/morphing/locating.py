@@ -37,7 +37,8 @@ def locate(
     """
     cells, inside = np.zeros(len(queries), np.int32), np.zeros(len(queries), np.bool_)
     arrays = (
-        *map(unsigned, cell_faces),
+        unsigned(cell_faces[0]),
+        unsigned(cell_faces[1]),
         mesh.owner,
         mesh.neighbour,
         mesh.face_centers,

@@ -46,7 +46,8 @@ def moved(points: Floats, displacements: Sequence[Displacement], order: Ints) ->
     radii = np.array([each.radius for each in displacements], float)
     betas = np.zeros((len(radii), 4, 3))
     betas[:, : dim + 1, :dim] = [each.beta for each in displacements]
-    known, result = (controls, alphas, starts, radii, betas, betas.any(axis=(1, 2))), points.copy()
+    is_global = np.array([each.beta.any() for each in displacements])
+    known, result = (controls, alphas, starts, radii, betas, is_global), points.copy()
 
     def move(rows: slice) -> None:
         lists = np.arange(3 * len(controls))
@@ -170,7 +171,7 @@ def _move(
 @step
 def _near(
     held: Floats,
-    first: int,
+    first: int | np.int64,
     last: int,
     controls: Floats,
     radius: float,

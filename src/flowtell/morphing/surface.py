@@ -30,7 +30,7 @@ class ClosestPoints(NamedTuple):
         return self.matrix(len(values)) @ values
 
     def matrix(self, n_points: int) -> sparse.csr_array:
-        offsets = np.arange(0, self.corners.size + 1, self.corners.shape[1], np.int32)
+        offsets = np.arange(0, self.corners.size + 1, self.corners.shape[1], dtype=np.int32)
         shape = (len(self.corners), n_points)
         return sparse.csr_array((self.weights.ravel(), self.corners.ravel(), offsets), shape=shape)
 

@@ -83,7 +83,7 @@ def by_ends(ours: Loop, theirs: Loop, our_ends: Floats, their_ends: Floats) -> P
 def with_corners(pair: Pair, pose: Pose, reach: float) -> Pair:
     """Marked also at the corners that both have: alike, within reach, and in the same order."""
     found = []
-    for curve, turn in zip(pair, (pose.rotation[:, 0] @ [1, 1j], 1), strict=True):
+    for curve, turn in zip(pair, (complex(*pose.rotation[:, 0]), 1 + 0j), strict=True):
         loop, nodes = curve.loop, corners_of(curve.loop)
         steps = np.diff(loop.points @ [1, 1j]) * turn
         stations = stations_at(*curve, loop.arcs[nodes])

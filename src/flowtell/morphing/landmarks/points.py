@@ -82,7 +82,8 @@ class FoundLandmarks(Counterparts):
             bend = Rotation.align_vectors(self.sketch.openings.rows[i][3:], normal)[0].as_matrix()
             points.append(_stretched(spread, *moments(mesh, ends[i]), bend @ pose.rotation))
         for (_, spread), i in zip(self._bodies, order, strict=True):
-            points.append(_stretched(spread, *bodies[i], pose.rotation))
+            center, own = bodies[i]
+            points.append(_stretched(spread, center, own, pose.rotation))
         return np.vstack(points)
 
 

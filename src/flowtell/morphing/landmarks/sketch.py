@@ -71,7 +71,7 @@ class Sketch:
         if has_chord(flow.mesh):
             return cls.of_chord(flow)
         parts = reference_parts(flow)
-        return parts and cls.of_parts(flow.mesh, parts)
+        return cls.of_parts(flow.mesh, parts) if parts else None
 
     @classmethod
     def of_chord(cls, flow: Flow) -> Self:

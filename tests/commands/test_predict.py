@@ -105,6 +105,8 @@ def test_an_openfoam_case_gets_the_answer_of_its_vtu(study, tmp_path):
     write_poly_mesh(
         case, mesh, [Patch("wing", "wall", wall), Patch("farField", "patch", far), sides]
     )
+    velocity = case / "100/U"
+    velocity.write_text(velocity.read_text().replace("side0 { type slip", "wing { type noSlip"))
     export("2511", tmp_path / "a.vtu")
     cases, out = (tmp_path / "foam", tmp_path / "a.vtu"), tmp_path / "out.csv"
     succeed("predict", study.models, *cases, *UNIT_SCALES, "--out", out)

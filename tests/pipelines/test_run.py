@@ -83,7 +83,7 @@ def test_mlflow_has_a_run_for_each_experiment_with_its_folds_and_model(finished)
     folds = runs(finished, f"tags.mlflow.parentRunId = '{parent.info.run_id}'")
     results = reported(finished).set_index("experiment")
     assert parent.data.metrics["camber.mae"] == pytest.approx(results.at["hc", "camber.mae"])
-    assert parent.data.params["model.batch_size"] == "16"
+    assert parent.data.params["model.batch_size"] == "32"
     assert len(folds) == 3
     assert all({"accuracy", "validation_loss"} <= fold.data.metrics.keys() for fold in folds)
     model = mlflow.pyfunc.load_model(f"{parent.info.artifact_uri}/model")
@@ -132,7 +132,8 @@ def test_a_record_from_another_mlflow_is_not_called_a_failed_write(finished, tmp
         log([], tmp_path)
 
 
-@pytest.mark.parametrize("pipelines", [None, *([name] for name in STAGES)])
+# A project without sensors has nothing in `sensing`.
+@pytest.mark.parametrize("pipelines", [None, *([name] for name in STAGES if name != "sensing")])
 def test_a_rerun_of_any_pipeline_writes_nothing(finished, pipelines):
     before, logged = stamps(finished, "0[2-8]_*/**/*.*[!n]"), len(runs(finished))
     run(finished, pipeline_names=pipelines)

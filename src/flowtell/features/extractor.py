@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import Self, get_args
 
 from flowtell.base.plugins import Plugin
+from flowtell.base.threads import libraries_on_one_thread
 from flowtell.features.clustered import ReferenceClusters
 from flowtell.features.custom import CustomRegions
 from flowtell.features.experiments import Experiment
@@ -97,7 +98,8 @@ def settled(experiment: Experiment, settings: FeatureSettings) -> Experiment:
 
 
 def _measure(measurers: Sequence[Measure], case: PreparedFlow) -> Measurement:
-    parts = [measure(case) for measure in measurers]
+    with libraries_on_one_thread():
+        parts = [measure(case) for measure in measurers]
     return Measurement(
         {name: averages for part in parts for name, averages in part.averages.items()},
         {name: value for part in parts for name, value in part.quality.items()},

@@ -128,7 +128,8 @@ class SensorPredictor:
         absent and for contradicting the others. `calibrated_on` says what set the intervals.
         """
         suspect, misfits = self.screened(readings)
-        novelty, columns = (misfits / self.limits).max(axis=1), {}
+        novelty = (misfits / self.limits).max(axis=1)
+        columns: dict[str, Any] = {}
         outputs = self.outputs(np.where(suspect, np.nan, readings))
         strangeness = np.maximum(novelty, 1)
         for readout, (own, widening) in zip(self.readouts, outputs, strict=True):
@@ -151,7 +152,7 @@ class SensorPredictor:
     def outputs(self, readings: Floats) -> list[tuple[Floats, Floats]]:
         """For each target, its head's outputs and the factor on its intervals."""
         posteriors = [mixture.posterior(self.space, readings) for mixture in self.mixtures]
-        lacking = np.isnan(readings).any(axis=1)
+        lacking = np.isnan(readings).sum(axis=1) > 0
         return [own.outputs(*posteriors[own.mixture], lacking) for own in self.readouts]
 
     def screened(self, readings: Floats) -> tuple[Bools, Floats]:

@@ -115,7 +115,7 @@ def draw(accuracy):
     axes = figure.add_subplot(xlabel="Patients trained on", ylabel="New patients' cases right, %")
     for name in LINES:
         axes.plot(100 * accuracy[name], "o-", label=name, clip_on=False)
-    axes.set(xticks=SIZES, ylim=(50, 100))
+    axes.set(xticks=SIZES, ylim=(40, 100))
     axes.legend(fontsize="small", frameon=False, loc="lower right")
     figure.savefig(ROOT / "docs/images/curves-patients.png", dpi=90)
 

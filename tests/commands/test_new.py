@@ -100,17 +100,18 @@ def test_cases_but_no_project_may_lie_in_a_folder_with_brackets(tmp_path, monkey
     assert set(find_cases(study.cases, study.root)) == set(labels.index)
 
 
-def test_3d_cases_are_morphed_only_with_landmarks():
+def test_3d_cases_are_morphed_with_or_without_landmarks():
     labels = pd.read_csv(DEMO / "nosepat/labels.csv", index_col="case").dropna()
     labels = labels.groupby("pathology").head(4)
     Path("runs").mkdir()
     for name in labels.index:
         Path(f"runs/{name}.flow").symlink_to(DEMO / f"nosepat/cases/{name}.flow")
     labels.drop(columns="patient").to_csv("labels.csv")
-    assert "in 3D it needs --landmarks" in succeed("new", "without", *PLAIN)
+    succeed("new", "without", *PLAIN)
     succeed("new", "with", *PLAIN, "--landmarks", DEMO / "nosepat/landmarks.csv")
     without, marked = (as_kedro_reads(name)[name] for name in ("without", "with"))
-    assert (without.features.morph, marked.features.morph) == (False, True)
+    assert (without.features.morph, marked.features.morph) == (True, True)
+    assert without.features.pose
     assert marked.experiments == ("cr_hc", "free_cr_fc", "prop_cr_fc", "auto")
     assert "nostril_left" in list_cases(marked).frame.landmarks
 

@@ -7,7 +7,8 @@ from flowtell.features.preparation import prepare
 from flowtell.features.settings import FeatureSettings, Lines
 from tests.projects import airfoil
 
-SETTINGS = FeatureSettings(regions={"line": Lines()})
+# Unanchored, C-FREE fits the reference just as C-PROP does; anchored, it goes on from that fit.
+SETTINGS = FeatureSettings(regions={"line": Lines()}, clustering={"anchor": 0})
 
 
 @pytest.fixture(scope="module")

@@ -1,17 +1,23 @@
 """The tutorial's study, with further ribs to try its models on. Each is solved once."""
 
+import sys
+from importlib import import_module
 from itertools import product
 from unittest import mock
 
 import numpy as np
 import pandas as pd
 
-from examples import step
+from benchmarks.stored import ROOT
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.features.extractor import Extractor
 from flowtell.features.preparation import prepare
 from flowtell.features.settings import FeatureSettings
 from flowtell.io.reading import read
+
+# The examples are scripts, which import their neighbours.
+sys.path.append(str(ROOT / "examples"))
+step = import_module("step")
 
 EXPERIMENT_NAMES = ("cr_hc", "free_cr_fc", "prop_cr_fc", "auto")
 REFERENCE = "run28"
@@ -75,5 +81,5 @@ def features(folder):
 def _prepared(path, row, frame):
     if not path.exists():
         with mock.patch.dict(vars(step), CHANNELS.get(row["trial"], {})):
-            step.solve(path, *row[["wall", "position", "height", "speed"]])
+            step.solve(path, row["wall"], *map(float, row[["position", "height", "speed"]]))
     return prepare(read(path), frame, length=LENGTH, speed=row["speed"])

@@ -193,7 +193,7 @@ def airfoil_trials(study, table, labels):
 @click.argument("study", type=click.Choice(["ribs", "demo", "classes", "airnaca", "airdef"]))
 @click.option("--env", help="By default `full` for airnaca and airdef, and else the demo's.")
 @click.option("--cases", default=300, help="How many airfoils to train on.")
-@click.option("--skip", default=0, help="New shapes to pass over.")
+@click.option("--skip", default=N_GMSH, help="New shapes to pass over: the development part.")
 def main(study, env, cases, skip):
     full = study in ("airnaca", "airdef")
     data = data_folder(env or ("full" if full else "base"))

@@ -59,7 +59,8 @@ def nose_folder(folder, n_cells, index):
     mesh = _untangled(flow.mesh)
     openfoam.write_poly_mesh(case, mesh, [openfoam.Patch("all", "wall", mesh.boundary)])
     for field in ("U", "p", "nut"):
-        openfoam.write_field(case / "1" / field, flow.fields[field], {})
+        wall = {"type": "noSlip" if field == "U" else "zeroGradient"}
+        openfoam.write_field(case / "1" / field, flow.fields[field], {"all": wall})
     (case / "system").mkdir()
     (case / "system/controlDict").write_text(_CONTROLS)
     landmarks = read_landmarks(DATA / "01_raw/nosepat/landmarks.csv")[name]

@@ -97,11 +97,11 @@ def _read(path):
     if not path.is_dir():
         return pyvista.read(path)
     reader = pyvista.OpenFOAMReader(path / "system/controlDict")
-    reader.set_active_time_value(reader.time_values[-1])
     reader.cell_to_point_creation = False
     reader.disable_all_patch_arrays()
     reader.enable_patch_array("internalMesh")
     reader.disable_all_cell_arrays()
     for name in ("U", "p", "nut"):
         reader.enable_cell_array(name)
+    reader.set_active_time_value(reader.time_values[-1])  # Last, since this reads already.
     return reader.read()["internalMesh"]

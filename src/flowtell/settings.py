@@ -1,5 +1,10 @@
 """Kedro's settings for this project, and for each one that `flowtell new` makes."""
 
+# ruff: noqa: E402
+from flowtell.base.garbage import collect_seldom
+
+collect_seldom()
+
 from flowtell.project.configuration import ConfigLoader, ProjectContext
 from flowtell.project.hooks import ProjectHooks
 from flowtell.project.session import ProjectSession

@@ -9,7 +9,6 @@ from kedro.framework.session import KedroSession
 from kedro.pipeline import Node, Pipeline
 from kedro.runner import SequentialRunner, Task
 
-from flowtell.base.garbage import collect_seldom
 from flowtell.base.plugins import Plugin
 from flowtell.execution.atomic import replacing
 from flowtell.execution.fingerprint import code_version, fingerprint
@@ -25,7 +24,6 @@ class ProjectSession(KedroSession):
     """Kedro's default runner gives way to the one below. Any other runs every node."""
 
     def run(self, *arguments: Any, runner: Any = None, **options: Any) -> dict[str, Any]:
-        collect_seldom()
         if runner is None or type(runner) is SequentialRunner:
             is_async = bool(runner and runner._is_async)
             runner = SkippingSequentialRunner(is_async=is_async)

@@ -21,7 +21,7 @@ import flowtell
 from benchmarks import flows, readers
 from benchmarks.scaling import many_airfoils
 from benchmarks.timing import timed
-from flowtell.features.experiments import Experiment
+from flowtell.features.experiments import BUILT_IN, Experiment
 from flowtell.features.extractor import Extractor
 from flowtell.features.preparation import prepare
 from flowtell.features.settings import FeatureSettings
@@ -30,6 +30,7 @@ from flowtell.io.labels import read_labels
 from flowtell.sensors.settings import Sensor
 
 CELLS, SIDES, ROWS, CASES = (30_000, 300_000), (20, 43), (1000, 10_000), (20, 200)
+STATIONS = Experiment(regions=("stations", "walls", "totals"))
 SENSORS = (
     Sensor(name="top", quantity="cp", point=(0.3, 0.06), noise=0.01),
     Sensor(name="wake", quantity="speed", point=(1.2, 0.05), noise=0.1),
@@ -55,15 +56,15 @@ def _flows(_):
         flow, settings = flows.airfoil(n_cells), FeatureSettings(stations=True, sensors=SENSORS)
         case, other = prepare(flow), prepare(flows.airfoil(n_cells, 1))
 
-        def regions(*sets):
-            measure = Extractor.fit(case, Experiment(regions=sets), settings, 0).measure
+        def regions(experiment):
+            measure = Extractor.fit(case, experiment, settings, 0).measure
             return lambda: measure(replace(other, flow=replace(other.flow)))
 
         works = {
             "Inferring boundaries": lambda: replace(flow).boundaries,
             "Wall values": lambda: wall_values(flow, flow.walls.faces),
-            "Stations, walls and totals": regions("stations", "walls", "totals"),
-            "Reading sensors": regions("sensors"),
+            "Stations, walls and totals": regions(STATIONS),
+            "Reading sensors": regions(BUILT_IN["sensors"]),
         }
         return {name: _in_python(work) for name, work in works.items()}
 

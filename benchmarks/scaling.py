@@ -41,7 +41,7 @@ from tests.projects import change, make_project
 CELLS = (20_000, 160_000, 1_280_000, 10_000_000)
 CASES = (100, 1000, 10_000)
 RESULTS = flows.DATA / "benchmarks" / "scaling.json"
-FIGURE = Path(__file__).parents[1] / "docs" / "images" / "scaling.png"
+FIGURE = RESULTS.with_suffix(".png")
 SECTIONS = Sections(
     start="olfactory_start", end="olfactory_end", left="nostril_left", right="nostril_right"
 )

@@ -1,11 +1,10 @@
 """`python -m benchmarks.growth [PART...]`: time and memory at a usual size and at ten times it.
 
 In Python, memory is the peak of what Python and NumPy allocate. For a command it is the peak of
-its largest process, and its time includes that of its workers.
+all its processes, and its time includes that of its workers.
 """
 
 import os
-import shutil
 import subprocess
 import tempfile
 import tracemalloc
@@ -19,7 +18,7 @@ import pandas as pd
 
 import flowtell
 from benchmarks import flows, readers
-from benchmarks.scaling import many_airfoils
+from benchmarks.scaling import many_airfoils, peak_memory
 from benchmarks.timing import timed
 from flowtell.features.experiments import BUILT_IN, Experiment
 from flowtell.features.extractor import Extractor
@@ -124,12 +123,9 @@ def _in_python(work):
 
 
 def _as_command(command, folder):
-    program = shutil.which(command[0])
-    process = subprocess.Popen([program, *command[1:]], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException(f"{' '.join(command[:2])} failed")
-    return used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6
+    before = sum(os.times()[2:4])
+    peak = peak_memory(command, cwd=folder, stdout=subprocess.DEVNULL)
+    return sum(os.times()[2:4]) - before, peak / 1e6
 
 
 if __name__ == "__main__":

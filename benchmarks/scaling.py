@@ -167,16 +167,22 @@ def many_airfoils(folder, count):
 def _kedro_features(project, parameters=""):
     command = [sys.executable, "-m", "kedro", "run", "--params", parameters]
     command += ["--pipelines", "preprocessing,clustering,morphing,features"]
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, cwd=project, stderr=subprocess.DEVNULL)
+    start = time.perf_counter()
+    peak = peak_memory(command, cwd=project, stderr=subprocess.DEVNULL)
+    return {"seconds": time.perf_counter() - start, "gigabytes": peak / 1e9}
+
+
+def peak_memory(command, **options):
+    """Run a command, and give the most bytes that it and its workers held at once."""
+    process, peak = psutil.Popen(command, **options), 0
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(member.memory_info().rss for member in family))
         time.sleep(0.5)
     if process.returncode:
-        raise click.ClickException(f"{' '.join(command)} failed")
-    return {"seconds": time.perf_counter() - start, "gigabytes": peak / 1e9}
+        raise click.ClickException(f"{' '.join(map(str, command))} failed")
+    return peak
 
 
 def _plot(results):

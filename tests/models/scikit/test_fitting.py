@@ -43,7 +43,7 @@ def test_classifiers_and_regressors_answer_every_kind_of_target(name):
     scores = score(predictor.predict(TABLE[150:]), LABELS, TARGETS)
     assert scores["accuracy"] > 0.9
     assert scores["size.r2"] > 0.6
-    assert 0.82 < scores["size.coverage"] < 0.97
+    assert 0.82 < scores["size.coverage"] < 0.98  # Two deviations, for 150 and 90 cases.
     assert scores["flagged"] <= 0.05
     assert predictor.region_importance()["side"].idxmax() == "patch2"
 

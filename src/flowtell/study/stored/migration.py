@@ -56,7 +56,7 @@ def _parts(whole: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def _clusters(settings: Any, seed: int, arrays: dict[str, Any]) -> dict[str, Any]:
-    hard = {"propagation": "nearest", "weights": "volume"}
+    hard: dict[str, Any] = {"propagation": "nearest", "weights": "volume"}
     hard |= {"blur": 0, "temperature": 0, "anchor": 0}
     space = {"settings": settings | hard, "middle": np.zeros(0), "radius": 1.0}
     space |= {name: arrays.pop(name) for name in ("origin", "scales")}

@@ -36,11 +36,12 @@ class Extractor:
         cls, reference: PreparedFlow, experiment: Experiment, settings: FeatureSettings, seed: int
     ) -> Self:
         experiment = settled(experiment, settings)
-        methods = (
-            method.fit(reference, settings, sets, seed)
-            for method, sets in methods_for(experiment.regions, settings).items()
-        )
-        return cls(reference.frame, experiment, tuple(methods))
+        with libraries_on_one_thread():
+            methods = tuple(
+                method.fit(reference, settings, sets, seed)
+                for method, sets in methods_for(experiment.regions, settings).items()
+            )
+        return cls(reference.frame, experiment, methods)
 
     @classmethod
     def gathered(

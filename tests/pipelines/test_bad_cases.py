@@ -32,7 +32,7 @@ def test_bad_cases_are_listed_together_and_skipped_only_when_told_to(tmp_path):
     run(project, {"studies": {"wings": {"skip_bad_cases": True}}})
     page = (project / "data/08_reporting/wings/report.html").read_text()
     assert reported(project)[["n_samples", "n_left_out"]].to_numpy().tolist() == [[7, 4], [7, 4]]
-    assert all(f"<b>{path.stem}</b>" in page for path in (empty, cut, solid, bodiless))
+    assert all(f"<b><bdi>{path.stem}</bdi></b>" in page for path in (empty, cut, solid, bodiless))
 
 
 def test_one_flow_under_two_names_is_refused_before_clustering(tmp_path):

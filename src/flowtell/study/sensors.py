@@ -90,15 +90,7 @@ def train_sensors(
         predictor, shapes = fit_sensors(
             data, clean[:, chosen], _renamed(sensors, instruments), instruments.conditions
         )
-        meta: dict[str, Any] = {
-            "split": training.split,
-            "fold": training.fold,
-            "grouped": training.grouped,
-            "reference": training.reference,
-            "n_train": len(training.train),
-            "description": predictor.description,
-            "history": {},
-        }
+        meta = training.record(predictor.description, history={})
         parts[training.name] = meta
         if training.split == FINAL:
             importance = pd.DataFrame(columns=list(predictor.description)).to_dict("split")

@@ -46,6 +46,18 @@ class Training:
     def name(self) -> str:
         return self.split if self.split == FINAL else f"{self.split} {self.fold}"
 
+    def record(self, description: dict[str, str], history: dict[str, Any]) -> dict[str, Any]:
+        """What is kept of every training, whatever its model."""
+        return {
+            "split": self.split,
+            "fold": self.fold,
+            "grouped": self.grouped,
+            "reference": self.reference,
+            "n_train": len(self.train),
+            "description": description,
+            "history": history,
+        }
+
 
 def plan_trainings(study: Study, settings: StudySettings, trained_on: Study) -> list[Training]:
     """The trainings of each protocol, then the final one. `trained_on` may be the study itself."""
@@ -100,15 +112,7 @@ def train(
     predictors = fit_many(kind, tables, labels, targets, groups, settings, seeds, validation_share)
     parts: dict[str, dict[str, Any]] = {}
     for training, predictor, learnt in zip(trainings, predictors, tables, strict=True):
-        meta: dict[str, Any] = {
-            "split": training.split,
-            "fold": training.fold,
-            "grouped": training.grouped,
-            "reference": training.reference,
-            "n_train": len(training.train),
-            "description": predictor.description,
-            "history": predictor.history.to_dict("list"),
-        }
+        meta = training.record(predictor.description, predictor.history.to_dict("list"))
         if training.split == FINAL:
             importance = predictor.region_importance().to_dict("split")
             parts[FINAL] = meta | {"predictor": predictor, "importance": importance}

@@ -159,7 +159,7 @@ def _time_vtk(name, small, large):
     memory = _peak_megabytes(before)
     along = next(grid[key] for key in ("U", "Ux", "SV_U", "velocity") if key in grid.cell_data)
     total = np.abs(sized["Volume"]) @ along.reshape(grid.n_cells, -1)[:, 0]
-    times = map(_least, (read, volumes, boundary), (reading, measuring, bounding))
+    times = map(_least, (read, volumes, boundary), (reading, measuring, bounding), strict=True)
     return list(accumulate(times)), memory, total
 
 

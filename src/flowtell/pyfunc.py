@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from flowtell.base.options import validated
 from flowtell.io.options import ReadOptions
 from flowtell.study.stored.model import Model, NewCase, load_model
 
-Cases: TypeAlias = pd.DataFrame | Sequence[str | Path] | str | Path
+type Cases = pd.DataFrame | Sequence[str | Path] | str | Path
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The base of every group of settings."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -13,10 +13,7 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-Kind = TypeVar("Kind", bound=Options)
-
-
-def validated(kind: type[Kind], values: Any, where: str) -> Kind:
+def validated[Kind: Options](kind: type[Kind], values: Any, where: str) -> Kind:
     """A user's values as settings, or one refusal that lists every fault in them."""
     try:
         return kind.model_validate(values)

@@ -16,7 +16,7 @@ def say(text: str, style: str = "") -> None:
     Console().print(_text(text, style), soft_wrap=True)
 
 
-def show_table(table: "pd.DataFrame") -> None:
+def show_table(table: pd.DataFrame) -> None:
     """Print a table and its index. No cell is cut short, however narrow the terminal."""
     flat = table.reset_index()
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)

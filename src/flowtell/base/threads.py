@@ -10,12 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # More would wait on memory and on Python's lock.
 _MOST = 8
@@ -51,7 +47,7 @@ def _pools(_modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` on each item, in their order. Work that is shared out already is not shared again."""
     items = list(items)
     if len(items) < 2:
@@ -63,6 +59,8 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
             return list(pool.map(work, items))
 
 
-def in_blocks(work: Callable[[slice], Result], count: int, size: int = 65_536) -> list[Result]:
+def in_blocks[Result](
+    work: Callable[[slice], Result], count: int, size: int = 65_536
+) -> list[Result]:
     """`work` on each block of `count` rows, in threads."""
     return in_threads(work, (slice(i, min(i + size, count)) for i in range(0, count, size)))

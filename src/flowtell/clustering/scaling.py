@@ -34,7 +34,7 @@ class ClusterSpace:
     radius: float
 
     @classmethod
-    def fit(cls, terms: Floats, centers: Floats, settings: ClusteringSettings) -> "ClusterSpace":
+    def fit(cls, terms: Floats, centers: Floats, settings: ClusteringSettings) -> ClusterSpace:
         """Take the scales from the reference's terms and cell centres."""
         dim, inside = centers.shape[1], in_window(centers, settings)
         middle = np.median(centers[inside], axis=0)

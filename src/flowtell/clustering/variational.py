@@ -38,7 +38,7 @@ class Prior:
     process: bool = True
 
     @classmethod
-    def of(cls, rows: Floats, weights: Floats, concentration: float, reg_covar: float) -> "Prior":
+    def of(cls, rows: Floats, weights: Floats, concentration: float, reg_covar: float) -> Prior:
         """The rows' own mean and covariance, widened along directions in which they are flat."""
         total, d = weights.sum(), rows.shape[1]
         mean = rows[0] + moments_of(rows, weights, rows[0])[0, 1:] / total

@@ -189,10 +189,10 @@ def _walls(flow: Flow) -> tuple[float, float]:
     """The walls' largest extent, and their area."""
     mesh = flow.mesh
     if mesh.is_surface:
-        return np.ptp(mesh.centers, axis=0).max(), mesh.volumes.sum()
+        return float(np.ptp(mesh.centers, axis=0).max()), float(mesh.volumes.sum())
     faces = flow.walls.faces
     area = np.linalg.norm(mesh.face_areas[faces], axis=1).sum()
-    return np.ptp(mesh.face_centers[faces], axis=0).max(), area
+    return float(np.ptp(mesh.face_centers[faces], axis=0).max()), float(area)
 
 
 def _traits(flow: Flow) -> list[float]:

@@ -11,14 +11,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
-from typing import TypeVar
 
 import psutil
 from threadpoolctl import threadpool_limits
 
 from flowtell.base.errors import InputError
-
-Result = TypeVar("Result")
 
 CRASH = "its process died: the file may be corrupt, or too large for the memory."
 
@@ -27,7 +24,7 @@ _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
-def run_apart(work: Callable[[], Result], name: object) -> Result:
+def run_apart[Result](work: Callable[[], Result], name: object) -> Result:
     """`work()` in a process of its own, whose crash is a refusal of the file called `name`.
 
     The work and its result must be picklable. On Linux it is forked, and imports nothing anew.

@@ -40,7 +40,7 @@ class Tasks:
     n_cells: float = 0
     required: bool = False
 
-    def run(self, folder: Path) -> "Results":
+    def run(self, folder: Path) -> Results:
         """Compute what `folder` lacks, and delete what that replaces. Failures are tried anew."""
         before = _manifest(folder)
         ours = {*before["fingerprints"].values(), *before.get("unfinished", ())}
@@ -65,7 +65,7 @@ class Tasks:
         _record(folder, fingerprints=done, failures=failures, failed=failed)
         return Results(folder, done, failures, failed)
 
-    def gave(self, results: "Results") -> bool:
+    def gave(self, results: Results) -> bool:
         """Whether these very tasks left those results and failures."""
         marks = {name: task.fingerprint for name, task in self.tasks.items()}
         whole = all(path.exists() for path in results.paths.values())
@@ -86,7 +86,7 @@ class Results(Mapping[str, Any]):
     failed: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def open(cls, folder: Path) -> "Results":
+    def open(cls, folder: Path) -> Results:
         if not cls.exist(folder):
             raise InputError(f"{folder} holds no finished results. Do a `kedro run` first.")
         return cls(folder, **_manifest(folder))

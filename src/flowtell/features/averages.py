@@ -29,9 +29,7 @@ class Averages:
     groups: dict[str, tuple[str, ...]]
 
     @classmethod
-    def of(
-        cls, regions: tuple[str, ...], quantities: tuple[str, ...], values: Floats
-    ) -> "Averages":
+    def of(cls, regions: tuple[str, ...], quantities: tuple[str, ...], values: Floats) -> Averages:
         """Averages of single quantities of the flow, none of them geometry."""
         groups = {name: (name.replace(".", "_"),) for name in quantities}
         names = tuple(chain(*groups.values()))

@@ -173,7 +173,7 @@ class ReferenceClusters(RegionMethod):
         return self.space.weights(cells.take(flow.volumes, block), cells.take(flow.centers, block))
 
     @cached_property
-    def _propagator(self) -> "Propagator":
+    def _propagator(self) -> Propagator:
         from flowtell.clustering.propagation import Propagator
 
         assert self.rows is not None and self.labels is not None

@@ -45,7 +45,7 @@ class Extractor:
 
     @classmethod
     def gathered(
-        cls, parts: Sequence["Extractor"], experiment: Experiment, settings: FeatureSettings
+        cls, parts: Sequence[Extractor], experiment: Experiment, settings: FeatureSettings
     ) -> Self:
         """An experiment's extractor, from those that the pipelines fitted on one reference."""
         needed = methods_for(experiment.regions, settings)

@@ -28,20 +28,20 @@ class Regions:
     n_cells: int
 
     @classmethod
-    def from_cells(cls, members: Mapping[str, Ints], volumes: Floats) -> "Regions":
+    def from_cells(cls, members: Mapping[str, Ints], volumes: Floats) -> Regions:
         """Regions from a list of cells for each."""
         cells = np.concatenate([np.empty(0, np.int32), *members.values()])
         offsets = np.cumsum([0, *map(len, members.values())])
         return cls(tuple(members), offsets, cells, volumes[cells], len(volumes))
 
     @classmethod
-    def from_labels(cls, labels: Ints, names: Sequence[str], volumes: Floats) -> "Regions":
+    def from_labels(cls, labels: Ints, names: Sequence[str], volumes: Floats) -> Regions:
         """Regions from each cell's index into `names`, which is negative for none."""
         offsets, cells = group_by(labels.astype(np.int32), len(names))
         return cls(tuple(names), offsets, cells, volumes[cells], len(volumes))
 
     @classmethod
-    def from_matrix(cls, names: Sequence[str], weights: sparse.csr_array) -> "Regions":
+    def from_matrix(cls, names: Sequence[str], weights: sparse.csr_array) -> Regions:
         return cls(tuple(names), weights.indptr, weights.indices, weights.data, weights.shape[1])
 
     @cached_property
@@ -60,6 +60,6 @@ class Regions:
         labels[self.cells[wins]] = members[wins]
         return labels
 
-    def on(self, cells: Ints) -> "Regions":
+    def on(self, cells: Ints) -> Regions:
         """The same regions, for values that are given on these cells only."""
         return Regions.from_matrix(self.names, self.weights[:, cells])

@@ -100,7 +100,7 @@ class Flow:
         """The physical fields beside those of the momentum equation, such as a temperature."""
         return [name for name in self.fields if self.role(name) == "quantity"]
 
-    def loaded(self, names: Iterable[str] | None = None) -> "Flow":
+    def loaded(self, names: Iterable[str] | None = None) -> Flow:
         """The flow as plain data, free of its files: what its equation takes, and these fields.
 
         The default is its `quantities`.
@@ -130,7 +130,7 @@ class Flow:
 
     def transformed(
         self, rotation: Floats, shift: Floats, length: float = 1.0, speed: float = 1.0
-    ) -> "Flow":
+    ) -> Flow:
         """The same flow at points `(rotation @ x + shift) / length`, in units of `speed`."""
 
         def change(name: str, values: Floats) -> Floats:

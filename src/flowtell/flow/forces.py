@@ -22,7 +22,7 @@ BRADSHAW = 0.3
 
 def from_forces(
     flow: Flow,
-    work: Callable[["Forces"], Floats],
+    work: Callable[[Forces], Floats],
     out: Floats,
     cells: Ints | None = None,
     scalars: Sequence[str] = (),

@@ -34,7 +34,7 @@ class Mesh:
     neighbour: Ints
 
     @classmethod
-    def from_faces(cls, points: Floats, offsets: Ints, face_points: Ints, cells: Ints) -> "Mesh":
+    def from_faces(cls, points: Floats, offsets: Ints, face_points: Ints, cells: Ints) -> Mesh:
         """Build a mesh from every cell's outward faces, inner faces being listed twice."""
         offsets, face_points, cells = (
             np.ascontiguousarray(a, dtype=np.int32) for a in (offsets, face_points, cells)
@@ -43,7 +43,7 @@ class Mesh:
         return cls(np.ascontiguousarray(points, dtype=np.float64), *faces)
 
     @classmethod
-    def from_polygons(cls, points: Floats, offsets: Ints, polygon_points: Ints) -> "Mesh":
+    def from_polygons(cls, points: Floats, offsets: Ints, polygon_points: Ints) -> Mesh:
         """Build a 2D mesh from polygons that may turn either way, or a surface from 3D points."""
         points = np.ascontiguousarray(points, dtype=np.float64)
         edges, cells = topology.polygon_edges(
@@ -51,7 +51,7 @@ class Mesh:
         )
         return cls.from_faces(points, np.arange(0, len(edges) + 1, 2), edges, cells)
 
-    def moved(self, points: Floats) -> "Mesh":
+    def moved(self, points: Floats) -> Mesh:
         """The same cells on other points. What is known of which cells touch is kept."""
         moved = replace(self, points=np.ascontiguousarray(points, dtype=np.float64))
         vars(moved).update({name: own for name, own in vars(self).items() if name in _TOPOLOGY})

@@ -115,7 +115,7 @@ class Physics:
 
     def transformed(
         self, rotation: Floats, shift: Floats, length: float = 1.0, speed: float = 1.0
-    ) -> "Physics":
+    ) -> Physics:
         """As `Flow.transformed`. A (2, 3) `rotation` takes it into the plane of a 2D mesh."""
         axes = np.zeros((3, 3))
         axes[: len(rotation), : rotation.shape[1]] = rotation

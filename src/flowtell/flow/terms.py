@@ -69,7 +69,7 @@ TERMS = {
 }
 
 
-def equation_terms(flow: Flow) -> "pd.DataFrame":
+def equation_terms(flow: Flow) -> pd.DataFrame:
     """A row per cell, and a column per component of each momentum term, then of each scalar's."""
     import pandas as pd
 

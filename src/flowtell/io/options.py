@@ -19,5 +19,5 @@ class ReadOptions(Options):
     region: str | None = None
     equation: Literal["full", "paper"] | None = None
 
-    def overridden(self, other: "ReadOptions") -> "ReadOptions":
+    def overridden(self, other: ReadOptions) -> ReadOptions:
         return self.model_copy(update=other.model_dump(exclude_none=True))

@@ -30,7 +30,7 @@ _IN_MEMORY = "a mesh in memory"
 
 
 def read(
-    path: "str | Path | pyvista.DataObject",
+    path: str | Path | pyvista.DataObject,
     nu: float | None = None,
     rho: float | None = None,
     fields: FieldMap | None = None,
@@ -136,7 +136,7 @@ def _options(nu: Any, rho: Any, fields: Any, time: Any, kind: Any, **rest: Any) 
 def _number(option: str, value: Any) -> float:
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if not math.isfinite(number):
         raise InputError(f"{option}= (--{option}) must be a number, not {value!r}.")

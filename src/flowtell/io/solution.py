@@ -100,7 +100,7 @@ class Series:
     """
 
     times: Sequence[float]
-    at: Callable[[float], "Solution"]
+    at: Callable[[float], Solution]
 
 
 @dataclass(frozen=True)

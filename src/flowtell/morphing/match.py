@@ -65,7 +65,7 @@ def checked_marks(landmarks: Marks | None, mesh: Mesh, name: str) -> Marks:
         return landmarks or np.empty((0, mesh.dim))
     try:
         points = np.array(landmarks, dtype=np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         points = np.empty(0)
     if points.ndim != 2 or points.shape[1] != mesh.dim or not np.isfinite(points).all():
         raise InputError(

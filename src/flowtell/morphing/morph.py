@@ -114,7 +114,7 @@ def project_flow(
         fields[name] = turned(own, mapped.rotation)
         if values.ndim == 1 and name != "p":
             # Between a wall and the first centre, values are extrapolated.
-            np.maximum(fields[name], min(values.min(), 0.0), out=fields[name])
+            np.maximum(fields[name], min(float(values.min()), 0.0), out=fields[name])
     return fields, terms
 
 

@@ -33,7 +33,7 @@ class Displacement:
     alpha: Floats
     beta: Floats
 
-    def scaled(self, share: float) -> "Displacement":
+    def scaled(self, share: float) -> Displacement:
         return replace(self, alpha=share * self.alpha, beta=share * self.beta)
 
 

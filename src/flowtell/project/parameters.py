@@ -51,7 +51,7 @@ class Project(_Experiments):
     execution: ExecutionSettings = ExecutionSettings()
 
     @classmethod
-    def of(cls, parameters: dict[str, Any], root: Path, where: str) -> "Project":
+    def of(cls, parameters: dict[str, Any], root: Path, where: str) -> Project:
         """Check a conf's parameters, whose paths start from `root`. A study set to null is off."""
         given = {str(name): s for name, s in (parameters.get("studies") or {}).items() if s}
         own = validated(_Experiments, {"experiments": parameters.get("experiments") or {}}, where)

@@ -117,7 +117,7 @@ def log(records: Iterable[Record], folder: Path) -> None:
         raise unwritable(folder, cause[1] if cause else error) from None
 
 
-def _experiment(client: "MlflowClient", study: str, folder: Path, shared: bool) -> str:
+def _experiment(client: MlflowClient, study: str, folder: Path, shared: bool) -> str:
     found = client.get_experiment_by_name(study)
     if found is None:
         # A server has a place for artifacts. For a database file, MLflow would take this folder.
@@ -134,7 +134,7 @@ def _experiment(client: "MlflowClient", study: str, folder: Path, shared: bool) 
     return found.experiment_id
 
 
-def _log_run(client: "MlflowClient", experiment: str, record: Record, tags: dict[str, str]) -> None:
+def _log_run(client: MlflowClient, experiment: str, record: Record, tags: dict[str, str]) -> None:
     """A run with the experiment's data, parameters, scores and model, and its folds nested."""
     from mlflow.entities import Dataset, DatasetInput
 
@@ -172,7 +172,7 @@ def _uri(database: Path) -> str:
     return URL.create("sqlite", database=str(database)).render_as_string()
 
 
-def _client(folder: Path, shared: bool) -> "MlflowClient":
+def _client(folder: Path, shared: bool) -> MlflowClient:
     from mlflow import MlflowClient
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
@@ -190,7 +190,7 @@ def _client(folder: Path, shared: bool) -> "MlflowClient":
 
 
 def _log_values(
-    client: "MlflowClient",
+    client: MlflowClient,
     run: str,
     parameters: Mapping[str, Any],
     scores: Mapping[str, float],

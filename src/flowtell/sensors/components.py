@@ -87,7 +87,7 @@ class Cases:
         means = weights @ joint
         scatters = _second_moments(weights, joint) - means[:, :, None] * means[:, None]
         freedom = (1 - (weights**2).sum(axis=1))[:, None, None]
-        pooled = np.tensordot(shares, scatters, 1) / max(shares @ freedom.ravel(), 1e-9)
+        pooled = np.tensordot(shares, scatters, 1) / max(float(shares @ freedom.ravel()), 1e-9)
         covariances = (1 - shape.pooling) * scatters + shape.pooling * pooled
         covariances /= (1 - shape.pooling) * freedom + shape.pooling
         if shifts.any():

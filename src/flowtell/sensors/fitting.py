@@ -150,11 +150,12 @@ class InnerFolds:
         judged = ~np.isnan(np.hstack([found, task.y[self.rows]])).any(axis=1)
         total, readouts = 0.0, []
         for readout in task.readouts:
-            outputs, widening = readout.outputs(*np.hsplit(found[judged], 2))
+            mean, deviation = np.hsplit(found[judged], 2)
+            outputs, widening = readout.outputs(mean, deviation)
             y = task.y[self.rows[judged], readout.first : readout.first + readout.head.width]
             head = readout.head.sharpened(outputs, y) if len(y) else readout.head
             losses = head.losses(outputs, y)
-            total += losses.sum()
+            total += float(losses.sum())
             # A floor under the posterior's width would hide what a blank sensor costs.
             head = replace(head.calibrated(losses, widening), least_widening=0.0)
             readouts.append(

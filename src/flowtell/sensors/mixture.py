@@ -93,7 +93,7 @@ class Mixture:
             residuals **= 2
             residuals /= given.precisions[:, None]
             freed = np.subtract(deviance[..., None], residuals, out=residuals).min(axis=0)
-            surprises[np.ix_(rows, columns)] = np.sqrt(deviance[best][:, None] - freed)
+            surprises[rows[:, None], columns] = np.sqrt(deviance[best][:, None] - freed)
         return distances, surprises
 
     def deviance(self, space: Subspace, readings: Floats) -> Floats:
@@ -105,7 +105,7 @@ class Mixture:
 
     def _blocks(
         self, space: Subspace, readings: Floats
-    ) -> Iterator[tuple[Ints, Floats, "_Conditioned", Bools]]:
+    ) -> Iterator[tuple[Ints, Floats, _Conditioned, Bools]]:
         size = max(_BLOCK_NUMBERS // (len(self.shares) * readings.shape[1]), 16)
         for rows, x, basis, columns in space.patterns(np.where(self.ignored, np.nan, readings)):
             given = _Conditioned(self, basis)

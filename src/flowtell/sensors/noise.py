@@ -41,12 +41,12 @@ class Errors:
         noise, offsets, gains = (np.pad(part, ((0, 0), (0, n_exact))) for part in parts)
         return cls(noise[0], offsets, gains, np.array(quantities + [""] * n_exact))
 
-    def scaled(self, factor: float) -> "Errors":
+    def scaled(self, factor: float) -> Errors:
         return Errors(
             factor * self.noise, factor * self.offsets, factor * self.gains, self.quantities
         )
 
-    def on(self, columns: Ints) -> "Errors":
+    def on(self, columns: Ints) -> Errors:
         return Errors(*(part[..., columns] for part in vars(self).values()))
 
     def floored(self, clean: Floats) -> Floats:

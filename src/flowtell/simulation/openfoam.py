@@ -29,6 +29,8 @@ DIMENSIONS = {
     "alphat": "[0 2 -1 0 0 0 0]",
 }
 _LOG_LINES_SHOWN = 12
+# glibc would give each iteration's temporary fields back to the system, at a seventh of the time.
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def run(program: str, case: Path, *arguments: str) -> str:
     """Run an OpenFOAM program in a case folder and return its output, kept in `log.<program>`."""
     case = case.resolve()
     log = case / f"log.{program}"
-    variables = environment() | {"PWD": str(case)}
+    variables = _KEEP_MEMORY | environment() | {"PWD": str(case)}
     if not shutil.which(program, path=variables["PATH"]):
         raise InputError(f"This OpenFOAM has no {program}. Use a complete one, such as v2412.")
     with log.open("wb") as output:

@@ -86,7 +86,7 @@ class Study:
         groups = (self.cases[name].group for name in self.references if name in self.cases)
         return [group for group in groups if group is not None]
 
-    def without(self, causes: dict[str, str]) -> "Study":
+    def without(self, causes: dict[str, str]) -> Study:
         cases = {name: case for name, case in self.cases.items() if name not in causes}
         survey = {name: facts for name, facts in self.survey.items() if name in cases}
         return replace(self, cases=cases, survey=survey, left_out=self.left_out | causes)

@@ -19,7 +19,7 @@ def number(value: Any, name: str, case: str, positive: bool = False) -> float:
     """A case's entry in a table's column, which must be a number."""
     try:
         result = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         result = np.nan
     if not np.isfinite(result) or (positive and result <= 0):
         found = "missing" if value is None or value != value else repr(value)

@@ -63,7 +63,7 @@ class Convergence:
     expected: bool = False
 
     @classmethod
-    def of(cls, survey: Survey) -> "Convergence":
+    def of(cls, survey: Survey) -> Convergence:
         stopped = np.mean([facts["converged"] is False for facts in survey.values()])
         # The residual is zero where the balance cannot be checked.
         residuals = np.array([facts["residual"] for facts in survey.values() if facts["residual"]])

@@ -26,8 +26,8 @@ class Layout:
         inflow = -self.outflow(inlet)
         self.stream = inflow @ on_faces(self.flow, "U", inlet)
         self.stream /= np.linalg.norm(self.stream) or 1.0
-        self.speed = abs(inflow.sum()) / self.areas[inlet].sum() or 1.0
-        self.length = self.areas[inlet].sum() ** (1 / (self.flow.dim - 1))
+        self.speed = float(abs(inflow.sum()) / self.areas[inlet].sum()) or 1.0
+        self.length = float(self.areas[inlet].sum()) ** (1 / (self.flow.dim - 1))
 
         named = [part.faces for part in self.flow.boundaries.values() if part.kind == "wall"]
         walls = connected_parts(self.mesh, np.concatenate([np.empty(0, int), *named]))
@@ -109,7 +109,7 @@ class Layout:
 
     @property
     def _unit_flow(self) -> float:
-        return self.speed * self.areas[self.limbs.inlet].sum()
+        return float(self.speed * self.areas[self.limbs.inlet].sum())
 
     def _center(self, faces: Ints) -> Floats:
         return np.average(self.mesh.face_centers[faces], axis=0, weights=self.areas[faces])

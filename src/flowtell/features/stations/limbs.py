@@ -35,7 +35,7 @@ class Limbs:
     share: Floats
 
     @classmethod
-    def of(cls, flow: Flow) -> "Limbs":
+    def of(cls, flow: Flow) -> Limbs:
         mesh, (inlet, outlets) = flow.mesh, _openings(flow)
         graph = _cell_graph(mesh)
 

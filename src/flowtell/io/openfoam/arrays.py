@@ -59,7 +59,7 @@ class FoamFile:
             raise damaged(path, "it has no FoamFile header" if self._data else "it is empty")
         self._header = header
 
-    def shares(self) -> list["FoamFile"]:
+    def shares(self) -> list[FoamFile]:
         """Each processor's file within a collated one. Any other file is its own only share."""
         if self._header.word("class") != "decomposedBlockData":
             return [self]

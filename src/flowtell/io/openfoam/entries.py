@@ -4,11 +4,9 @@ import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from flowtell.base.errors import InputError
 
-T = TypeVar("T")
 UNKNOWN = "#unknown"  # stands for what only OpenFOAM can compute
 
 _MASS, _LENGTH, _TIME = (1, 0, 0), (0, 1, 0), (0, 0, 1)
@@ -61,7 +59,7 @@ class Dictionary(dict[str, "list[str] | Dictionary"]):
     def __bool__(self) -> bool:
         return len(self) > 0 or self.is_partial
 
-    def find(self, key: str) -> "list[str] | Dictionary | None":
+    def find(self, key: str) -> list[str] | Dictionary | None:
         """The entry of that name, or else of the last pattern that fits, known or not."""
         if key in self:
             return self[key]
@@ -70,7 +68,7 @@ class Dictionary(dict[str, "list[str] | Dictionary"]):
                 return self[pattern]
         return [UNKNOWN] if self.is_partial else None
 
-    def section(self, *keys: str) -> "Dictionary":
+    def section(self, *keys: str) -> Dictionary:
         """The dictionary at a path of keys; an empty one if there is none."""
         found = self
         for key in keys:
@@ -79,13 +77,13 @@ class Dictionary(dict[str, "list[str] | Dictionary"]):
             found.is_partial |= entry == [UNKNOWN]
         return found
 
-    def sections(self) -> dict[str, "Dictionary"]:
+    def sections(self) -> dict[str, Dictionary]:
         """All the dictionaries in this one."""
         if self.is_partial or [UNKNOWN] in self.values():
             raise UnevaluatedError("a dictionary has entries that flowtell does not evaluate")
         return {k: v for k, v in self.items() if isinstance(v, Dictionary) and k != "FoamFile"}
 
-    def coefficients(self, model: str | None) -> "Dictionary":
+    def coefficients(self, model: str | None) -> Dictionary:
         """Where a model's settings stand: in `<model>Coeffs`, or else here."""
         entry = self.find(f"{model}Coeffs")
         return entry if isinstance(entry, Dictionary) else self
@@ -139,7 +137,7 @@ class Dictionary(dict[str, "list[str] | Dictionary"]):
         return value
 
 
-def unless_unevaluated(look_up: Callable[..., T], *arguments: object) -> T | None:
+def unless_unevaluated[T](look_up: Callable[..., T], *arguments: object) -> T | None:
     """A value that can be done without."""
     with suppress(UnevaluatedError):
         return look_up(*arguments)

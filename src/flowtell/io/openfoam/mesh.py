@@ -104,7 +104,7 @@ class PolyMesh:
         """The processors' values of the cells, in the whole mesh's order."""
         return shares[0] if self._order is None else np.concatenate(shares)[self._order]
 
-    def copy_in(self, parts: list[Part]) -> "PolyMesh":
+    def copy_in(self, parts: list[Part]) -> PolyMesh:
         """The same mesh as other parts store it, with its cells and faces in this one's order."""
         mesh, other = self.flat.mesh, PolyMesh(parts, self.flat.mesh.dim)
         theirs, patches = other.flat.mesh, other.patches

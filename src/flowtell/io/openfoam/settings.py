@@ -57,7 +57,7 @@ class Settings:
         self._dictionaries: dict[Path, Dictionary] = {}
         self.control = self.read(case / "system/controlDict")
 
-    def of_region(self, region: str, written: Path | None) -> "Settings":
+    def of_region(self, region: str, written: Path | None) -> Settings:
         """`written` is a file of the solver's, whose banner tells which OpenFOAM it was."""
         settings = copy.copy(self)
         settings.region, settings._written = region, written

@@ -36,7 +36,7 @@ class Settings:
     text: str
 
     @classmethod
-    def of(cls, file: h5py.File, *names: str) -> "Settings":
+    def of(cls, file: h5py.File, *names: str) -> Settings:
         texts = (file.get(f"settings/{name} Variables") for name in names)
         return cls(b"\n".join(text[0] for text in texts if text is not None).decode("latin-1"))
 
@@ -55,7 +55,7 @@ class Settings:
         return x, y, z
 
     @property
-    def fluids(self) -> dict[str, "Settings"]:
+    def fluids(self) -> dict[str, Settings]:
         """Each fluid zone's own settings, by its name."""
         zones = re.findall(
             r"(?ms)^\(\d+ \(\d+ fluid (\S+)[^)]*\)\((.*?)(?=^\(\d+ \(|\Z)", self.text
@@ -63,7 +63,7 @@ class Settings:
         return {name: Settings(text) for name, text in zones}
 
     @property
-    def material(self) -> "Settings":
+    def material(self) -> Settings:
         """The fluid's properties, if all zones have one fluid."""
         names = {
             n

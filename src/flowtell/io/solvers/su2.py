@@ -39,7 +39,7 @@ class Config:
         return self.numbers(key, otherwise)[0]
 
     @property
-    def zones(self) -> list["Config"]:
+    def zones(self) -> list[Config]:
         """Each zone's options; its own, if it lists none."""
         files = [self.file.parent / name for name in self.items("CONFIG_LIST")]
         return [

@@ -305,7 +305,7 @@ def _rigid_rotation(places: Floats, velocity: Floats) -> RotatingFrame | None:
     arms = places - middle
     inertia = (arms**2).sum() * np.eye(3) - arms.T @ arms
     omega = np.linalg.solve(inertia, np.cross(arms, velocity - mean).sum(axis=0))
-    origin = middle + np.cross(omega, mean) / max(omega @ omega, 1e-300)
+    origin = middle + np.cross(omega, mean) / max(float(omega @ omega), 1e-300)
     misfit = np.linalg.norm(np.cross(omega, places - origin) - velocity)
     is_turning = np.linalg.norm(velocity - mean) > 1e-4 * np.linalg.norm(velocity)
     if is_turning and misfit < 1e-4 * np.linalg.norm(velocity):

@@ -115,7 +115,7 @@ class Head:
             head = self._scaled(theta)
             misses = head.estimate(outputs) - smoothed
             slopes = np.append((misses * outputs).sum(), misses.sum(axis=0))
-            return head.losses(outputs, smoothed).sum(), slopes
+            return float(head.losses(outputs, smoothed).sum()), slopes
 
         start = np.append(1.0, np.zeros(self.width))
         free = len(outputs) >= CASES_AN_OFFSET * self.width

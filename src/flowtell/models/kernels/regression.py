@@ -31,7 +31,7 @@ class KernelModel:
         blocks = (table.iloc[i : i + BLOCK_CASES] for i in range(0, len(table), BLOCK_CASES))
         return np.concatenate([self._covariance(block) @ self.coefficients for block in blocks])
 
-    def refitted(self, table: pd.DataFrame, y: Floats) -> "KernelModel | LinearModel":
+    def refitted(self, table: pd.DataFrame, y: Floats) -> KernelModel | LinearModel:
         """The model of other training cases, with the same hyperparameters."""
         kernel = Kernel(False, self.relevance, self.noise, self.directions)
         return kernel.model(self.scaler, self.scaler(table), y)
@@ -64,7 +64,7 @@ class LinearModel:
         """(n_cases, n_outputs) raw outputs."""
         return self.scaler(table) @ self.slopes + self.intercept
 
-    def refitted(self, table: pd.DataFrame, y: Floats) -> "KernelModel | LinearModel":
+    def refitted(self, table: pd.DataFrame, y: Floats) -> KernelModel | LinearModel:
         """The model of other training cases, with the same penalty."""
         return Kernel.ridge(len(self.slopes), self.noise).model(self.scaler, self.scaler(table), y)
 

@@ -63,7 +63,8 @@ def tune_matern(x: Floats, y: Floats, columns: Sequence[str]) -> Kernel:
     def objective(theta: Floats) -> tuple[float, Floats]:
         value, by_weight, by_noise = negative_log_evidence(kernel(theta), x, y)
         by_effect = prior * np.bincount(effects.ravel(), np.tile(by_weight, 4), len(prior))
-        return value + (theta[:-1] ** 2).sum() / 2, np.append(by_effect + theta[:-1], by_noise)
+        value += float((theta[:-1] ** 2).sum()) / 2
+        return value, np.append(by_effect + theta[:-1], by_noise)
 
     # From one start alone, a wiggly function is easily taken for noise.
     starts = [np.r_[common, np.zeros(len(prior) - 1), np.log(noise)] for common, noise in STARTS]

@@ -49,7 +49,7 @@ class Anchors(NamedTuple):
     size: float
 
     @classmethod
-    def of(cls, sketch: Sketch, other: Sketch) -> "Anchors":
+    def of(cls, sketch: Sketch, other: Sketch) -> Anchors:
         """The openings, one by one or else kind by kind; or the bodies and their heading."""
         if not (sketch.span and other.span):
             heading, center = np.array([sketch.heading]), np.array(sketch.center)

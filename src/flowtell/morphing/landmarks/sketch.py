@@ -35,7 +35,7 @@ class Spots:
         """The positions and the directions."""
         return np.hsplit(np.array(self.rows), 2)
 
-    def labels(self, other: "Spots") -> np.ndarray:
+    def labels(self, other: Spots) -> np.ndarray:
         """What corresponding places share: their kind, and their name if both have those names."""
         ours, theirs = (
             {kind: {n for k, n in set(zip(*own, strict=True)) if k == kind} for kind in set(own[0])}

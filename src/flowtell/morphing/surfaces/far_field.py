@@ -42,7 +42,7 @@ class FarField:
         self.node_normals = self.normals[own[np.column_stack([first, second])]]
         self.tree = FacingTree(self.centers, self.normals, np.sqrt(self.area))
 
-    def pose_of(self, case: "FarField", by_body: Pose, body: Floats, size: float) -> Pose:
+    def pose_of(self, case: FarField, by_body: Pose, body: Floats, size: float) -> Pose:
         """What lays the case's far field on this one if they are one domain, or else its body.
 
         A domain of another size is not stretched to fit: that would put the flow at other
@@ -62,7 +62,7 @@ class FarField:
         return Pose(rotation, by_body(body) - by_body.scale * rotation @ body, by_body.scale)
 
     def holding(
-        self, case: "FarField", posed: Floats, pose: Pose, markers: Ints, goal: Goal, size: float
+        self, case: FarField, posed: Floats, pose: Pose, markers: Ints, goal: Goal, size: float
     ) -> tuple[Ints, Goal]:
         """The body's markers and goal, with those that keep the case's sides on these.
 

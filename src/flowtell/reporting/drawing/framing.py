@@ -34,7 +34,7 @@ class Subject:
     axes: Floats
 
     @classmethod
-    def of(cls, flow: Flow) -> "Subject":
+    def of(cls, flow: Flow) -> Subject:
         mesh, parts = flow.mesh, flow.boundaries.values()
         if mesh.is_surface:
             axes = _principal_axes(mesh.centers, mesh.volumes)

@@ -24,18 +24,18 @@ class Polygons:
     cells: Ints
 
     @classmethod
-    def of_cells(cls, mesh: Mesh) -> "Polygons":
+    def of_cells(cls, mesh: Mesh) -> Polygons:
         """The cells of a 2D mesh, or of a surface."""
         offsets, points = polygons(mesh)
         return cls(mesh.points[points], offsets, np.arange(mesh.n_cells))
 
     @classmethod
-    def of_faces(cls, mesh: Mesh, faces: Ints, cells: Ints) -> "Polygons":
+    def of_faces(cls, mesh: Mesh, faces: Ints, cells: Ints) -> Polygons:
         offsets, items = _rows(mesh.face_offsets, faces)
         return cls(mesh.points[mesh.face_points[items]], offsets, cells)
 
     @classmethod
-    def of_slice(cls, mesh: Mesh, normal: Floats, position: float, plane: Floats) -> "Polygons":
+    def of_slice(cls, mesh: Mesh, normal: Floats, position: float, plane: Floats) -> Polygons:
         """The cells that a plane cuts, in the coordinates of its two axes, `plane`."""
         heights = mesh.points @ normal - position
         above = (heights > 0).view(np.uint8)[mesh.face_points]
@@ -67,7 +67,7 @@ class Polygons:
         areas = np.add.reduceat(np.cross(spokes, spokes[_next(self.offsets)]), self.offsets[:-1])
         return areas / np.maximum(np.linalg.norm(areas, axis=1), np.finfo(float).tiny)[:, None]
 
-    def __getitem__(self, rows: Ints) -> "Polygons":
+    def __getitem__(self, rows: Ints) -> Polygons:
         offsets, items = _rows(self.offsets, rows)
         return Polygons(self.corners[items], offsets, self.cells[rows])
 

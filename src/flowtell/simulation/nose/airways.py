@@ -88,7 +88,7 @@ def healthy_wall(patient: Patient) -> Surface:
 
 
 @lru_cache(maxsize=N_PATIENTS)
-def counterparts(patient: Patient, reference: Patient) -> "ClosestPoints":
+def counterparts(patient: Patient, reference: Patient) -> ClosestPoints:
     """The place on the reference's wall of each point of a patient's, by functional maps."""
     from flowtell.morphing.surface_map import surface_map
 
@@ -107,7 +107,7 @@ def _landmarks(patient: Patient) -> dict[str, Floats]:
 
 
 @lru_cache(maxsize=2)
-def _prepared(patient: Patient) -> "Remesh":
+def _prepared(patient: Patient) -> Remesh:
     from flowtell.morphing.surface_map import prepare
 
     wall = healthy_wall(patient)

@@ -40,7 +40,7 @@ def plan(settings: NoseSet) -> list[Job]:
     ]
 
 
-def landmarks(settings: NoseSet) -> "pd.DataFrame":
+def landmarks(settings: NoseSet) -> pd.DataFrame:
     """A row per case and landmark: `case`, `landmark`, `x`, `y`, `z` (m).
 
     They are placed once, on the healthy airway, so they tell nothing of a case's pathology.

@@ -38,7 +38,7 @@ class Surface:
     triangles: Ints
 
     @classmethod
-    def around(cls, level: Floats) -> "Surface":
+    def around(cls, level: Floats) -> Surface:
         """The wall of the air in which a level function on the anatomy's grid is negative."""
         import pyvista
 

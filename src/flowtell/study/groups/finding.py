@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from flowtell.study.cases import Study
 
 
-def with_shapes(study: "Study", settings: StudySettings, shapes: Mapping[str, Any]) -> "Study":
+def with_shapes(study: Study, settings: StudySettings, shapes: Mapping[str, Any]) -> Study:
     """The study with the cases of one geometry in one group, by each case's `shape_facts`."""
     shapes = {name: facts for name, facts in shapes.items() if name in study.cases}
     if not finds_groups(settings) or study.labels.empty or not shapes:
@@ -38,7 +38,7 @@ def finds_groups(settings: StudySettings) -> bool:
     return settings.find_groups and not is_asked and not settings.train_on
 
 
-def with_columns(study: "Study", settings: StudySettings, unused: pd.DataFrame) -> "Study":
+def with_columns(study: Study, settings: StudySettings, unused: pd.DataFrame) -> Study:
     """The study with the groups that its table shows, checked."""
     if finds_groups(settings) and not study.labels.empty:
         labels = typed_labels(study.labels, study.targets)
@@ -54,11 +54,11 @@ def with_columns(study: "Study", settings: StudySettings, unused: pd.DataFrame) 
     return study
 
 
-def _own_groups(study: "Study") -> pd.Series:
+def _own_groups(study: Study) -> pd.Series:
     return pd.Series({name: case.group or name for name, case in study.cases.items()})
 
 
-def _with_groups(study: "Study", groups: pd.Series, words: list[str]) -> "Study":
+def _with_groups(study: Study, groups: pd.Series, words: list[str]) -> Study:
     if not study.regrouped and groups.equals(_own_groups(study)):
         return replace(study, grouping=study.grouping + words)
     cases = {name: replace(case, group=groups[name]) for name, case in study.cases.items()}

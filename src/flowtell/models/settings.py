@@ -21,7 +21,6 @@ class ModelSettings(Options):
     )
     transformer_widths: tuple[PositiveInt, ...] = Field((128, 64, 32, 16), min_length=1)
     transformer_learning_rate: float = Field(3e-3, gt=0, le=1)
-    transformer_least_steps: int = Field(500, ge=0, description="Steps before it may stop early.")
     batch_size: int = Field(32, ge=1)
     max_epochs: int = Field(1000, ge=1)
     patience: int = Field(20, ge=1)
@@ -37,7 +36,6 @@ class ModelSettings(Options):
 PAPER = ModelSettings(
     mlp_learning_rate=1e-3,
     transformer_learning_rate=1e-4,
-    transformer_least_steps=0,
     batch_size=16,
     patience=10,
     least_gain=0.0,

@@ -105,9 +105,16 @@ def _fit(
             auto.choose(one, [kind], {auto.EVERYTHING: list(one.table)}, settings)
             for one in datasets
         ]
-    scaler = SetScaler if kind == "point_transformer" else Scaler
-    scalers = [scaler.fit(one.table, tails=settings.inputs == "standard") for one in datasets]
+    scalers = [_scaler(kind, one.table, settings) for one in datasets]
     return fit_networks(datasets, scalers, settings, share)
+
+
+def _scaler(kind: ModelKind, table: pd.DataFrame, settings: ModelSettings) -> Scaler | SetScaler:
+    tails = settings.inputs == "standard"
+    if kind == "mlp":
+        return Scaler.fit(table, tails)
+    scaler = SetScaler.fit(table, tails)
+    return scaler.with_prototypes(table) if settings.inputs == "components" else scaler
 
 
 def _predictor(

@@ -89,18 +89,6 @@ def test_the_kept_weights_average_the_steps_and_are_judged_by_the_pseudo_huber_l
     assert run.least_loss == pytest.approx((errors + entropy).mean() / 3, rel=1e-4)
 
 
-@pytest.mark.parametrize(("least_steps", "epochs"), [(0, 3), (20, 10)])
-def test_a_point_transformer_waits_out_its_first_steps(least_steps, epochs):
-    (run, *_), heads = runs_and_heads()
-    run.x = np.ones((len(run.x), 2, 4))
-    # No epoch gains 99%, and each has two steps.
-    settings = SETTINGS.model_copy(
-        update={"transformer_least_steps": least_steps, "least_gain": 0.99}
-    )
-    stack.train(stack.PointTransformer([run], heads, settings))
-    assert len(run.history) == epochs
-
-
 def test_the_papers_inputs_are_only_standardised():
     table = study(70)[0].iloc[:, :6].dropna()
     table.iloc[0] *= 100

@@ -1,6 +1,6 @@
 """Imputing and scaling features, from a training fold alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from flowtell.base.arrays import Bools, Floats
 from flowtell.models.inputs.columns import is_condition, quantities_of, region_sets, values_of
+from flowtell.models.inputs.prototypes import Prototypes
 
 LINEAR_RANGE = 3.0
 """Values within this many robust deviations of the median are scaled almost linearly."""
@@ -66,6 +67,7 @@ class SetScaler:
 
     quantities: Scaler
     conditions: Scaler
+    prototypes: Prototypes | None = None
 
     @classmethod
     def fit(cls, table: pd.DataFrame, tails: bool = False) -> Self:
@@ -77,20 +79,29 @@ class SetScaler:
         quantities = pd.DataFrame(pooled, columns=names)
         return cls(Scaler.fit(quantities, tails), Scaler.fit(conditions, tails))
 
+    def with_prototypes(self, table: pd.DataFrame) -> Self:
+        """One that also tells how each region departs from its like in the training table."""
+        return replace(self, prototypes=Prototypes.fit(*self._scaled(table)))
+
     def __call__(self, table: pd.DataFrame) -> Floats:
         """(n_cases, n_regions, n_channels) points.
 
         The channels are 1 for a region that is present, its centroid (three, zero where unused),
-        its quantities, and the case's conditions. An absent region is all zeros.
+        its quantities, the case's conditions, and any departures from its prototype. An absent
+        region is all zeros.
         """
-        names = self.quantities.columns
-        values = region_sets(table, names)
-        present = ~np.isnan(values).all(axis=2, keepdims=True)
-        scaled = self.quantities.scale(values)
+        names, (scaled, present) = self.quantities.columns, self._scaled(table)
         centroid = scaled @ (np.array(names, str)[:, None] == [f"centroid_{a}" for a in "xyz"])
-        conditions = np.repeat(self.conditions(table)[:, None], values.shape[1], axis=1)
-        points = np.concatenate([present, centroid, scaled, conditions], axis=2)
-        return np.where(present, points, 0.0)
+        conditions = np.repeat(self.conditions(table)[:, None], scaled.shape[1], axis=1)
+        channels = [present[..., None], centroid, scaled, conditions]
+        if self.prototypes:
+            departures = self.prototypes.departures(scaled, present)
+            channels.append(LINEAR_RANGE * np.arcsinh(departures / LINEAR_RANGE))
+        return np.where(present[..., None], np.concatenate(channels, axis=2), 0.0)
+
+    def _scaled(self, table: pd.DataFrame) -> tuple[Floats, Bools]:
+        values = region_sets(table, self.quantities.columns)
+        return self.quantities.scale(values), ~np.isnan(values).all(axis=2)
 
 
 def decorrelation(x: Floats, faintest: float = FAINTEST) -> Floats:

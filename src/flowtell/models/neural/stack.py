@@ -65,10 +65,6 @@ class Stack(pl.LightningModule):
         """The rate for the coming step."""
         raise NotImplementedError
 
-    def may_stop(self) -> bool:
-        """Whether a run that has lost its patience stops now."""
-        return True
-
     def configure_optimizers(self) -> torch.optim.Optimizer:
         """Adam acts on each number alone, so runs do not influence each other."""
         return torch.optim.Adam(self.weights, self.learning_rate(), fused=True)
@@ -139,7 +135,7 @@ class Stack(pl.LightningModule):
                 run.best = [w[i].cpu().numpy().copy() for w in weights]
                 run.best_epoch = epoch
             stalled = epoch - run.best_epoch >= self.settings.patience
-            if (stalled and self.may_stop()) or epoch + 1 == self.settings.max_epochs:
+            if stalled or epoch + 1 == self.settings.max_epochs:
                 stopped.append(m)
             self.pending[m], self.summed_loss[m] = next(self.epochs[m]), 0
         if stopped:
@@ -183,10 +179,6 @@ class PointTransformer(Stack):
     def learning_rate(self) -> float:
         """The rate for the coming step."""
         return self.settings.transformer_learning_rate
-
-    def may_stop(self) -> bool:
-        """Its loss stays level at first, for longer than the patience of a small study."""
-        return self.steps >= self.settings.transformer_least_steps
 
     def forward(self, weights: list[Tensor], x: Tensor) -> Tensor:
         """(runs, cases, outputs)."""

@@ -57,6 +57,7 @@ def test_a_moved_mesh_measures_itself_anew():
 def test_some_faces_alone_have_the_geometry_that_they_have_among_all(build):
     mesh = build()
     faces = mesh.boundary[::-3]
-    centers, areas = mesh.moved(mesh.points).geometry_of(faces)
+    fresh = mesh.moved(mesh.points)
+    centers, areas = fresh.centers_of(faces), fresh.areas_of(faces)
     assert np.array_equal(centers, mesh.face_centers[faces])
     assert np.array_equal(areas, mesh.face_areas[faces])

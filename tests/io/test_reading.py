@@ -1,6 +1,8 @@
+import gc
 import resource
 import subprocess
 import sys
+import weakref
 
 import meshio
 import numpy as np
@@ -34,6 +36,17 @@ def test_every_format_gives_the_same_flow_and_terms(tmp_path, name):
     np.testing.assert_allclose(term_values(flow), term_values(FLOW), atol=100 * tolerance)
     assert snapshot(tmp_path) == before
     assert source_files(tmp_path) == sorted(file for file in before if file.is_file())
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_mesh_is_freed_with_its_flow_and_waits_for_no_collection(tmp_path, name):
+    path = WRITERS[name](tmp_path, FLOW)
+    gc.disable()
+    try:
+        mesh = weakref.ref(read(path, nu=FLOW.nu).mesh)
+        assert mesh() is None
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("name", ANY_MESH)

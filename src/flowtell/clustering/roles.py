@@ -71,14 +71,14 @@ class _Scene:
     def of(cls, flow: Flow) -> Self:
         mesh, parts = flow.mesh, flow.boundaries.values()
         faces, held = find_walls(mesh, flow.boundaries)[0], flow.volumes.cumsum()
-        walls = KDTree(mesh.face_centers[faces])
+        walls = KDTree(mesh.centers_of(faces))
         drawn = np.searchsorted(held, held[-1] * (np.arange(_SURROUNDING) + 0.5) / _SURROUNDING)
         width = 1.5 * np.quantile(walls.query(flow.centers[drawn])[0], 0.9)
         walled = sum(part.areas.sum() for part in parts if part.kind == "wall")
         body = None
         if walled < 0.5 * sum(part.areas.sum() for part in parts):
             # The ground lies along the stream, and is no part of the body.
-            stream, normals = flow.fields["U"][drawn].mean(axis=0), mesh.face_areas[faces]
+            stream, normals = flow.fields["U"][drawn].mean(axis=0), mesh.areas_of(faces)
             facing = abs(normals @ stream) >= 0.1 * magnitudes(normals) * np.linalg.norm(stream)
             body = walls.data[facing] if facing.any() else walls.data
         return cls(flow, walls, body, drawn, width)

@@ -191,8 +191,8 @@ def _walls(flow: Flow) -> tuple[float, float]:
     if mesh.is_surface:
         return float(np.ptp(mesh.centers, axis=0).max()), float(mesh.volumes.sum())
     faces = flow.walls.faces
-    area = np.linalg.norm(mesh.face_areas[faces], axis=1).sum()
-    return float(np.ptp(mesh.face_centers[faces], axis=0).max()), float(area)
+    area = np.linalg.norm(mesh.areas_of(faces), axis=1).sum()
+    return float(np.ptp(mesh.centers_of(faces), axis=0).max()), float(area)
 
 
 def _traits(flow: Flow) -> list[float]:
@@ -266,7 +266,7 @@ def _chord(reference: PreparedFlow) -> tuple[Floats, Floats] | None:
         body = find_body(mesh)
     except InputError:
         return None
-    area = -np.einsum("ij,ij", mesh.face_centers[body.faces], mesh.face_areas[body.faces]) / 2
+    area = -np.einsum("ij,ij", mesh.centers_of(body.faces), mesh.areas_of(body.faces)) / 2
     return (body.leading_edge, body.trailing_edge) if area < _SLENDER * body.chord**2 else None
 
 
@@ -295,8 +295,8 @@ def _morph_refusal(reference: PreparedFlow, others: list[Source], *, strict: boo
 
 def _bend(mesh: Mesh, mapped: Morph) -> float:
     """The angle by which a morph turns the median boundary face, beyond the pose."""
-    before = unit(mesh.face_areas[mesh.boundary]) @ mapped.rotation.T
-    after = unit(mesh.moved(mapped.points).face_areas[mesh.boundary])
+    before = unit(mesh.areas_of(mesh.boundary)) @ mapped.rotation.T
+    after = unit(mesh.moved(mapped.points).areas_of(mesh.boundary))
     return float(np.arccos(min(np.median(np.einsum("ij,ij->i", before, after)), 1.0)))
 
 

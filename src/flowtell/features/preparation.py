@@ -157,6 +157,7 @@ def prepare(
     transport = [n for n in flow.fields if n not in read and n.rpartition("_")[0] in fields]
     derived = {name: _derived(name, plugin, flow) for name, plugin in frame.derived.items()}
     flow = replace(flow, fields={**flow.fields, **derived})
+    flow.mesh.release_face_geometry()
     if frame.kind is None:
         kind, others = (flow.dim, flow.turbulence), (*fields, *transport, *derived)
         frame = replace(frame, fields=fields, kind=kind, terms=equation(flow), others=others)

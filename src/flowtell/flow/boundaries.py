@@ -110,7 +110,7 @@ def face_corners(mesh: Mesh, faces: Ints) -> tuple[Ints, Ints]:
 
 
 def sizes_and_normals(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:
-    vectors = mesh.geometry_of(faces)[1]
+    vectors = mesh.areas_of(faces)
     sizes = np.linalg.norm(vectors, axis=1)
     return sizes, vectors / np.maximum(sizes, np.finfo(float).tiny)[:, None]
 
@@ -144,7 +144,7 @@ def complete_boundaries(
         values = {key: partial(face_values, mesh, fields, key, faces, sources) for key in fields}
         areas, normals = sizes_and_normals(mesh, faces)
         boundaries[name] = Boundary(
-            kind or "wall", faces, mesh.face_centers[faces], areas, normals, LazyFields(values)
+            kind or "wall", faces, mesh.centers_of(faces), areas, normals, LazyFields(values)
         )
     return boundaries
 
@@ -180,7 +180,7 @@ class _Evidence:
         self.velocity, beside = _extrapolated(mesh, velocity), velocity[mesh.owner[mesh.boundary]]
         for part in named.values():
             if "U" in part.fields:
-                own = mesh.face_centers[part.faces], mesh.owner[part.faces]
+                own = mesh.centers_of(part.faces), mesh.owner[part.faces]
                 relative = part.fields["U"] - physics.frame_velocity(fields, *own)
                 self.velocity[np.searchsorted(mesh.boundary, part.faces)] = relative
         speeds, across = np.linalg.norm(beside, axis=1), (self.velocity * normals).sum(axis=1)
@@ -188,7 +188,7 @@ class _Evidence:
         self.outflow = across * self.areas
         self.is_open = np.abs(across) > np.maximum(_CROSSING * speeds, still)
         kept = np.linalg.norm(self.velocity, axis=1) / np.maximum(speeds, np.finfo(float).tiny)
-        on_body, centers = _on_body(mesh), mesh.face_centers[mesh.boundary]
+        on_body, centers = _on_body(mesh), mesh.centers_of(mesh.boundary)
         self.is_free = (_UNSHEARED[0] < kept) & (kept < _UNSHEARED[1]) & ~on_body
         self.is_distant = ~on_body & (
             on_body.any() and _size(centers) > _DISTANT * _size(centers[on_body])
@@ -282,7 +282,7 @@ def _arriving(mesh: Mesh, velocity: Floats, shares: Floats) -> Floats:
     )
     sides = mesh.owner[faces], mesh.neighbour[faces]
     fluxes = (
-        np.einsum("fd,fd->f", velocity[sides[0]] + velocity[sides[1]], mesh.face_areas[faces]) / 2
+        np.einsum("fd,fd->f", velocity[sides[0]] + velocity[sides[1]], mesh.areas_of(faces)) / 2
     )
     gained, lost = (np.bincount(cells, fluxes, mesh.n_cells) for cells in sides[::-1])
     totals = np.bincount(owners, shares)[owners]
@@ -294,14 +294,14 @@ def _extrapolated(mesh: Mesh, velocity: Floats) -> Floats:
     owners = mesh.owner[mesh.boundary]
     cells, own = np.unique(owners, return_inverse=True)
     slopes = gradient(mesh, velocity, cells)
-    steps = mesh.face_centers[mesh.boundary] - mesh.centers[owners]
+    steps = mesh.centers_of(mesh.boundary) - mesh.centers[owners]
     return velocity[owners] + np.einsum("nij,nj->ni", slopes[own], steps)
 
 
 def _on_body(mesh: Mesh) -> Bools:
     """Which boundary faces belong to a shell inside the fluid."""
     shell = _shells(mesh, mesh.boundary)
-    centers, areas = mesh.face_centers[mesh.boundary], mesh.face_areas[mesh.boundary]
+    centers, areas = mesh.centers_of(mesh.boundary), mesh.areas_of(mesh.boundary)
     # A shell round the fluid encloses a positive volume, and one round a body a negative one.
     enclosed = np.bincount(shell, np.einsum("ij,ij->i", centers, areas))
     return ((enclosed < 0) & (np.bincount(shell) >= _FEWEST_FACES[mesh.dim]))[shell]

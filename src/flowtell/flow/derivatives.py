@@ -34,7 +34,7 @@ def differentiate(
             (n_fields, dim, dim, n). Several threads may call it at once.
     """
     values = np.require(values, np.float64, ["C", "W"])
-    _ = mesh.centers, mesh.face_areas, mesh.cell_neighbours  # Here, and not by each thread.
+    _ = mesh.face_areas, mesh.centers, mesh.cell_neighbours  # Here, and not by each thread.
 
     def block(rows: slice) -> None:
         own = np.arange(rows.start, rows.stop) if cells is None else cells[rows]

@@ -9,6 +9,8 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.flow import geometry, topology
 
 _TOPOLOGY = ("n_cells", "boundary", "cell_faces", "cell_neighbours")
+# Past so many cells, memory is worth more than the time to compute the faces again.
+_LARGE = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,16 +60,23 @@ class Mesh:
         return moved
 
     def release_face_geometry(self) -> None:
-        """Free the largest of what derives from the arrays, until it is next asked for."""
-        for name in ("_face_geometry", "cell_neighbours"):
+        """In a large mesh, free the most that derives from the arrays, until it is asked for."""
+        for name in ("_face_geometry", "cell_neighbours") if self.n_cells > _LARGE else ():
             vars(self).pop(name, None)
 
-    def geometry_of(self, faces: Ints) -> tuple[Floats, Floats]:
-        """Some faces' centroids and area vectors, without working out those of all."""
+    def centers_of(self, faces: Ints) -> Floats:
+        """Some faces' centroids, without working out those of all."""
+        return self._of_faces(faces, 0)
+
+    def areas_of(self, faces: Ints) -> Floats:
+        """Some faces' area vectors, without working out those of all."""
+        return self._of_faces(faces, 1)
+
+    def _of_faces(self, faces: Ints, which: int) -> Floats:
         if "_face_geometry" in vars(self) or self.is_surface:
-            return self.face_centers[faces], self.face_areas[faces]
-        some = topology.take_lists(self.face_offsets, self.face_points, faces)
-        return geometry.face_geometry(self.points, *some)
+            return self._face_geometry[which].take(faces, axis=0)
+        some = topology.take_lists(self.face_offsets, self.face_points, np.asarray(faces, int))
+        return geometry.face_geometry(self.points, *some)[which]
 
     @property
     def dim(self) -> int:
@@ -109,7 +118,7 @@ class Mesh:
     @cached_property
     def boundary_heights(self) -> Floats:
         """For each boundary face, its cell's volume over its own size."""
-        sizes = np.linalg.norm(self.face_areas[self.boundary], axis=1)
+        sizes = np.linalg.norm(self.areas_of(self.boundary), axis=1)
         return self.volumes[self.owner[self.boundary]] / sizes
 
     @cached_property
@@ -142,4 +151,8 @@ class Mesh:
             offsets, faces = self.cell_faces
             ends = self.points[self.face_points.reshape(-1, 2)[faces]]
             return geometry.surface_cell_geometry(ends, offsets)
-        return geometry.cell_geometry(*self._face_geometry, self.owner, *self.cell_faces)
+        was_known = "_face_geometry" in vars(self)
+        found = geometry.cell_geometry(*self._face_geometry, self.owner, *self.cell_faces)
+        if not was_known:
+            self.release_face_geometry()
+        return found

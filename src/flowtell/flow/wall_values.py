@@ -30,7 +30,7 @@ def wall_values(flow: Flow, faces: Ints, scalars: Iterable[str] = ()) -> dict[st
     """
     mesh, cells = flow.mesh, flow.mesh.owner[faces]
     normals = sizes_and_normals(mesh, faces)[1]
-    steps = mesh.geometry_of(faces)[0] - mesh.centers[cells]
+    steps = mesh.centers_of(faces) - mesh.centers[cells]
     gaps = np.abs(np.einsum("ij,ij->i", steps, normals))
     given = [part.faces for part in flow.named_boundaries.values() if "U" in part.fields]
     is_given = np.isin(faces, np.concatenate([faces[:0], *given]))

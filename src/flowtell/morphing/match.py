@@ -80,8 +80,8 @@ def checked_marks(landmarks: Marks | None, mesh: Mesh, name: str) -> Marks:
             f"The landmarks of {name} lie at one point or along one line, which fixes no pose. "
             "Spread them over the walls."
         )
-    walls = mesh.face_centers.take(mesh.boundary, axis=0)
-    sizes = magnitudes(mesh.face_areas.take(mesh.boundary, axis=0)) ** (1 / (mesh.dim - 1))
+    walls = mesh.centers_of(mesh.boundary)
+    sizes = magnitudes(mesh.areas_of(mesh.boundary)) ** (1 / (mesh.dim - 1))
     spread = np.linalg.norm(points - points.mean(axis=0), axis=1).max()
     leeways = sizes + 0.2 * min(spread, max(map(np.ptp, walls.T)))
     for number, point in enumerate(points, 1):

@@ -24,8 +24,6 @@ from flowtell.morphing.settings import MorphSettings
 from flowtell.morphing.sharing import MeshPrint
 from flowtell.morphing.wall_layer import WallLayer
 
-# Past so many cells, memory is worth more than the time to compute a mesh's faces again.
-_LARGE = 1_000_000
 _BLOCK = 4096
 # So many of the finest levels are left out to save any cell, and the rest only to avoid a refusal.
 _SPARE_LEVELS = 2
@@ -189,15 +187,13 @@ class MorphTarget:
         )
 
     def _deformed(self, mesh: Mesh, match: Match, name: str) -> Morph:
-        if mesh.n_cells > _LARGE:
-            _ = mesh.boundary_heights
-            mesh.release_face_geometry()
         posed = match.pose(mesh.points)
         levels = plan_levels(match.markers.of(posed), match.goals)
         # A level finer than the cells can fold them, and is then better left out.
         for dropped in range(max(len(levels), 1)):
             points = deform(posed, levels[: len(levels) - dropped])
             deformed = mesh.moved(points)
+            _ = deformed.face_areas  # Asked for first, they are kept for the search.
             ratios = deformed.volumes / (mesh.volumes * match.pose.scale**mesh.dim)
             if (ratios <= 0).mean() <= self._settings.max_inverted * (dropped >= _SPARE_LEVELS):
                 break

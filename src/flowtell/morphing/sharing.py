@@ -16,7 +16,7 @@ class MeshPrint:
 
     def __init__(self, mesh: Mesh, landmarks: Floats) -> None:
         self._counts, self._landmarks = _counts(mesh), landmarks
-        self._faces, self._cells = mesh.face_centers[mesh.boundary], mesh.centers[_some(mesh)]
+        self._faces, self._cells = mesh.centers_of(mesh.boundary), mesh.centers[_some(mesh)]
         sizes = abs(mesh.volumes[_some(mesh)]) ** (1 / mesh.dim)
         self._leeways = _ROUNDING * abs(mesh.boundary_heights), _ROUNDING * sizes
 
@@ -24,7 +24,7 @@ class MeshPrint:
         """What lays this very mesh on the reference's, unless landmarks say otherwise."""
         if _counts(mesh) != self._counts:
             return None
-        faces = mesh.face_centers[mesh.boundary]
+        faces = mesh.centers_of(mesh.boundary)
         pose = similar_pose(faces, self._faces)
         checks = (
             (faces, self._faces, self._leeways[0]),

@@ -29,7 +29,7 @@ class WallLayer:
     """
 
     def __init__(self, mesh: Mesh, wall: Surface, size: float, points: Floats) -> None:
-        area = np.linalg.norm(mesh.face_areas[mesh.boundary], axis=1).sum()
+        area = np.linalg.norm(mesh.areas_of(mesh.boundary), axis=1).sum()
         depth = min(_OF_SIZE * size, float(_OF_DIAMETER * 4 * mesh.volumes.sum() / area))
         parts = []
         for block in np.array_split(np.arange(len(points)), len(points) // _BLOCK + 1):

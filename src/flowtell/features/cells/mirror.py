@@ -57,7 +57,7 @@ class Mirror:
         if "U" not in flow.fields or not len(faces):
             return None
         areas, normals = sizes_and_normals(flow.mesh, faces)
-        points = flow.mesh.face_centers[faces]
+        points = flow.mesh.centers_of(faces)
         center = np.average(points, axis=0, weights=areas)
         size = 2 * float(np.linalg.norm(points - center, axis=1).max())
         points, stream = (points - center) / size, flow.volumes @ flow.fields["U"]

@@ -33,7 +33,7 @@ class Walls:
     def __init__(self, mesh: Mesh, walls: WallFaces | None = None) -> None:
         self.mesh = mesh
         self.faces, self.immersed = walls or find_walls(mesh)
-        self.centers = mesh.face_centers[self.faces]
+        self.centers = mesh.centers_of(self.faces)
         self.size = float(np.ptp(self.centers, axis=0).max())
         self._cut: dict[int, Ints] = {}
 
@@ -54,7 +54,7 @@ class Walls:
 
     def _nearest(self, reach: float) -> tuple[Ints, Ints, Floats]:
         """The cells within reach, with each one's nearest wall face and distance from the wall."""
-        areas = self.mesh.face_areas[self.faces]
+        areas = self.mesh.areas_of(self.faces)
         sizes = np.linalg.norm(areas, axis=1)
         radii = sizes ** (1 / (self.mesh.dim - 1)) / 2
         # SciPy's default tree is four times as slow for points that lie off a surface.
@@ -72,7 +72,7 @@ class Walls:
 
     def _pieces(self, count: int) -> Ints:
         """By k-means on place and normal, from farthest-point seeds."""
-        areas = self.mesh.face_areas[self.faces]
+        areas = self.mesh.areas_of(self.faces)
         sizes = np.linalg.norm(areas, axis=1)
         places = (self.centers - np.average(self.centers, axis=0, weights=sizes)) / self.size
         rows = np.hstack([places, _NORMAL_WEIGHT / 2 * areas / sizes[:, None]])

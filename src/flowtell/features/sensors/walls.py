@@ -51,11 +51,11 @@ class Walls:
         named = [part.faces for part in flow.boundaries.values() if part.kind == "wall"]
         walls = connected_parts(mesh, np.sort(np.concatenate(named))) if named else []
         faces = np.concatenate([none, *walls])
-        areas = mesh.face_areas[faces]
+        areas = mesh.areas_of(faces)
         diameter = 4 * mesh.volumes.sum() / (np.linalg.norm(areas, axis=1).sum() or 1.0)
-        sizes = [min(np.ptp(mesh.face_centers[wall], axis=0).max(), diameter) for wall in walls]
+        sizes = [min(np.ptp(mesh.centers_of(wall), axis=0).max(), diameter) for wall in walls]
         parts = np.concatenate([none, *(np.full(len(wall), i) for i, wall in enumerate(walls))])
-        return cls(faces, mesh.face_centers[faces], areas, parts, np.array(sizes))
+        return cls(faces, mesh.centers_of(faces), areas, parts, np.array(sizes))
 
     @cached_property
     def normals(self) -> Floats:

@@ -21,7 +21,8 @@ class Layout:
 
     def __init__(self, case: PreparedFlow) -> None:
         self.case, self.flow, self.mesh = case, case.flow, case.flow.mesh
-        self.limbs, self.areas = Limbs.of(case.flow), magnitudes(self.mesh.face_areas)
+        self.limbs, self.areas = Limbs.of(case.flow), np.zeros(len(self.mesh.owner))
+        self.areas[self.mesh.boundary] = magnitudes(self.mesh.areas_of(self.mesh.boundary))
         inlet = self.limbs.inlet
         inflow = -self.outflow(inlet)
         self.stream = inflow @ on_faces(self.flow, "U", inlet)
@@ -36,7 +37,7 @@ class Layout:
         self.places = np.reshape(centers, (-1, self.flow.dim)) / self.length
 
     def outflow(self, faces: Ints) -> Floats:
-        return np.einsum("ij,ij->i", on_faces(self.flow, "U", faces), self.mesh.face_areas[faces])
+        return np.einsum("ij,ij->i", on_faces(self.flow, "U", faces), self.mesh.areas_of(faces))
 
     @cached_property
     def in_cells(self) -> dict[str, Floats]:
@@ -69,8 +70,8 @@ class Layout:
 
     def round_body(self, faces: Ints, weights: Floats) -> Floats:
         """From 0 to 1 round a 2D body, starting behind it; from front to back of a 3D one."""
-        center = weights @ self.mesh.face_centers[faces] / (weights.sum() or 1.0)
-        spokes = self.mesh.face_centers[faces] - center
+        center = weights @ self.mesh.centers_of(faces) / (weights.sum() or 1.0)
+        spokes = self.mesh.centers_of(faces) - center
         along = spokes @ self.stream
         if self.flow.dim == 2:
             across = spokes @ [-self.stream[1], self.stream[0]]
@@ -93,7 +94,7 @@ class Layout:
             share = self.areas[own] / self.areas[own].sum()
             rows[f"surface{i}"] = row = {key: share @ v[wall == i] for key, v in on_walls.items()}
             if "p" in on_walls:
-                force = on_walls["p"][wall == i] @ self.mesh.face_areas[own] / self.areas[own].sum()
+                force = on_walls["p"][wall == i] @ self.mesh.areas_of(own) / self.areas[own].sum()
                 row["drag"] = force @ self.stream
                 row["lift"] = np.linalg.norm(force - row["drag"] * self.stream)
         return rows
@@ -112,4 +113,4 @@ class Layout:
         return float(self.speed * self.areas[self.limbs.inlet].sum())
 
     def _center(self, faces: Ints) -> Floats:
-        return np.average(self.mesh.face_centers[faces], axis=0, weights=self.areas[faces])
+        return np.average(self.mesh.centers_of(faces), axis=0, weights=self.areas[faces])

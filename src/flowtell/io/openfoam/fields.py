@@ -43,7 +43,6 @@ class Snapshot:
     """The cell fields of one time. `files` are each part's, by name.
 
     Attributes:
-        arrays: The fields. Where a single phase has a velocity, its fields lose its suffix.
         is_relative: Whether `U` is the solver's `Urel`, for want of another.
     """
 
@@ -64,8 +63,16 @@ class Snapshot:
                 plain = re.sub(rf"{re.escape(suffix)}(?=Mean|Prime2Mean|_0|$)", "", name)
                 if plain not in found and plain != "alpha":
                     self._file_names[plain] = self._file_names.pop(name)
-        self.arrays = {
-            name: _array(partial(self.load, name), found[file_name])
+        self._found = found
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """The fields. Where a single phase has a velocity, its fields lose its suffix.
+
+        They refer to this snapshot, so keeping them here would keep its mesh in memory for long.
+        """
+        return {
+            name: _array(partial(self.load, name), self._found[file_name])
             for name, file_name in self._file_names.items()
         }
 

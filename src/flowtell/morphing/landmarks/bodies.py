@@ -21,8 +21,8 @@ def find_bodies(flow: Flow) -> list[Ints]:
     mesh, faces = flow.mesh, inside_hull(flow.mesh)
     if len(faces):
         ends = [part.faces for part in flow.boundaries.values() if part.kind in ("inlet", "outlet")]
-        gaps = KDTree(mesh.face_centers[np.concatenate([faces[:0], *ends])]).query(
-            mesh.face_centers[faces]
+        gaps = KDTree(mesh.centers_of(np.concatenate([faces[:0], *ends]))).query(
+            mesh.centers_of(faces)
         )[0]
         if (gaps > _CLEAR * _widths(mesh, faces)).all():
             return connected_parts(mesh, faces)
@@ -35,7 +35,7 @@ def inside_hull(mesh: Mesh) -> Ints:
     if mesh.volumes.sum() < _CONVEX * hull.volume:
         return faces[:0]
     planes = hull.equations[np.unique(hull.equations[:, :-1].round(3), True, axis=0)[1]]
-    blocks = np.array_split(mesh.face_centers[faces], len(faces) * len(planes) // _BLOCK + 1)
+    blocks = np.array_split(mesh.centers_of(faces), len(faces) * len(planes) // _BLOCK + 1)
     depths = -np.concatenate([(at @ planes[:, :-1].T + planes[:, -1]).max(axis=1) for at in blocks])
     inner = faces[depths > _INSIDE * _widths(mesh, faces)]
     if not len(inner):
@@ -50,7 +50,7 @@ def hull_of(mesh: Mesh) -> ConvexHull:
 
 def moments(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:
     """The centroid of some faces, and their covariance."""
-    sizes, centers = sizes_and_normals(mesh, faces)[0], mesh.face_centers[faces]
+    sizes, centers = sizes_and_normals(mesh, faces)[0], mesh.centers_of(faces)
     shares = sizes / sizes.sum()
     spokes = centers - shares @ centers
     return shares @ centers, spokes.T * shares @ spokes

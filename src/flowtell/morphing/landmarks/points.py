@@ -78,7 +78,7 @@ class FoundLandmarks(Counterparts):
         order, points = paired_bodies(pose(ours), theirs, name), []
         for i, (_, spread) in enumerate(self._ends):
             # An opening may face another way than the reference's, at the end of a bend.
-            normal = pose.rotation @ mesh.face_areas[ends[i]].sum(axis=0)
+            normal = pose.rotation @ mesh.areas_of(ends[i]).sum(axis=0)
             bend = Rotation.align_vectors(self.sketch.openings.rows[i][3:], normal)[0].as_matrix()
             points.append(_stretched(spread, *moments(mesh, ends[i]), bend @ pose.rotation))
         for (_, spread), i in zip(self._bodies, order, strict=True):

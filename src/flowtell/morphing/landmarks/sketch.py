@@ -83,11 +83,11 @@ class Sketch:
     @classmethod
     def of_parts(cls, mesh: Mesh, parts: Parts, count: int = _SAMPLES) -> Self:
         faces = np.concatenate(parts.bodies or [mesh.boundary])
-        size = float(np.ptp(mesh.face_centers[faces] @ parts.stream))
+        size = float(np.ptp(mesh.centers_of(faces) @ parts.stream))
         openings, span = Spots(), 0.0
         if found := parts.openings:
             centers = np.array([moments(mesh, part.faces)[0] for part in found])
-            areas = np.array([mesh.face_areas[part.faces].sum(axis=0) for part in found])
+            areas = np.array([mesh.areas_of(part.faces).sum(axis=0) for part in found])
             radii = np.linalg.norm(areas, axis=1) ** (1 / (mesh.dim - 1)) / 2
             openings = Spots.at(found, centers, areas)
             span = float(np.sqrt(centers.var(axis=0).sum() + np.mean(radii**2)))
@@ -115,4 +115,4 @@ def _samples(mesh: Mesh, parts: Parts, count: int) -> Spots:
             ends = np.cumsum([len(part.faces) for part in group])
             owners += [group[i] for i in np.searchsorted(ends, rows, side="right")]
             chosen += faces[rows].tolist()
-    return Spots.at(owners, mesh.face_centers[chosen], mesh.face_areas[chosen])
+    return Spots.at(owners, mesh.centers_of(chosen), mesh.areas_of(chosen))

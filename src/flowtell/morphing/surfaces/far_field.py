@@ -32,7 +32,7 @@ class FarField:
         facets = np.linalg.norm(np.cross(b - a, c - a), axis=1)
         self.center, self.area = facets @ (a + b + c) / (3 * facets.sum()), hull.area
         self.sizes, self.normals = sizes_and_normals(mesh, faces)
-        self.centers = mesh.face_centers[faces]
+        self.centers = mesh.centers_of(faces)
         corners, own = face_corners(mesh, faces)
         self.nodes, first, node = np.unique(corners, return_index=True, return_inverse=True)
         # (n, 2, 3): a point on an edge of the domain lies on two sides.

@@ -173,7 +173,7 @@ def _check_handedness(ours: Floats, theirs: Floats, name: str) -> None:
 
 def _mark_bodies(mesh: Mesh, landmarks: Floats) -> bool:
     """Whether the landmarks all lie at bodies inside a convex domain, on the ground or not."""
-    centers = mesh.face_centers[inside_hull(mesh)]
+    centers = mesh.centers_of(inside_hull(mesh))
     if not len(centers):
         return False
     gaps = KDTree(centers).query(landmarks)[0]

@@ -64,8 +64,8 @@ def _standing_body(flow: Flow, stream: Floats) -> Ints:
     mesh = flow.mesh
     walls = [part.faces for part in flow.boundaries.values() if part.kind == "wall"]
     faces = np.concatenate([np.empty(0, int), *walls])
-    outside = mesh.face_centers[mesh.boundary]
-    low, high, places = outside.min(axis=0), outside.max(axis=0), mesh.face_centers[faces]
+    outside = mesh.centers_of(mesh.boundary)
+    low, high, places = outside.min(axis=0), outside.max(axis=0), mesh.centers_of(faces)
     inner = (np.minimum(places - low, high - places) > 1e-5 * (high - low)).all(axis=1)
     if inner.sum() < 2:
         return faces[:0]
@@ -84,8 +84,8 @@ def _body_axes(flow: Flow, faces: Ints, stream: Floats) -> Floats:
     mesh, along = flow.mesh, _snapped(stream)
     others = np.delete(np.eye(3), np.abs(along).argmax(), axis=0)[::-1]
     ground = np.setdiff1d(flow.walls.faces, faces)
-    facing = others @ mesh.face_areas[ground].sum(axis=0)
-    extents = np.ptp(mesh.face_centers[faces] @ others.T, axis=0) * (1, 1.1)
+    facing = others @ mesh.areas_of(ground).sum(axis=0)
+    extents = np.ptp(mesh.centers_of(faces) @ others.T, axis=0) * (1, 1.1)
     on_ground = np.abs(facing).max() > extents.prod()
     up = others[np.abs(facing).argmax() if on_ground else extents.argmin()]
     return _completed(along, up)

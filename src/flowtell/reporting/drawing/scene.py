@@ -137,7 +137,7 @@ class Scene:
         """Through the middle of a body, or where most of a passage's flow goes."""
         mesh, direction, faces = self.mesh, self.subject.axes[normal], self.subject.faces
         if self.subject.is_body:
-            heights, areas = mesh.face_centers[faces] @ direction, mesh.face_areas[faces]
+            heights, areas = mesh.centers_of(faces) @ direction, mesh.areas_of(faces)
             middle = np.quantile(heights, 0.5, weights=magnitudes(areas), method="inverted_cdf")
         else:
             heights, speeds = mesh.centers @ direction, magnitudes(self.flow.fields["U"])

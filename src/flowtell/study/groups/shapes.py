@@ -71,7 +71,7 @@ def _quadrature(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:
     a, b = (
         mesh.points[mesh.face_points[starts[face] + (corner + i) % sizes[face]]] for i in (0, 1)
     )
-    c = mesh.face_centers[faces][face]
+    c = mesh.centers_of(faces)[face]
     areas = np.linalg.norm(np.cross(a - c, b - c), axis=1)
     return np.vstack([a + b, b + c, c + a]) / 2, np.tile(areas, 3)
 

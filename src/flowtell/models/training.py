@@ -70,7 +70,7 @@ def fit_many(
         for (i, data), own in zip(datasets.items(), fitted, strict=True):
             chosen[i] |= {t: (f, data.table.index) for t, f in zip(shared, own, strict=True)}
     return [
-        _predictor(whole, [own[target] for target in targets], kind == "point_transformer", added)
+        _predictor(whole, [own[target] for target in targets], kind, added)
         for whole, own, added in zip(wholes, chosen, departures, strict=True)
     ]
 
@@ -120,12 +120,14 @@ def _scaler(kind: ModelKind, table: pd.DataFrame, settings: ModelSettings) -> Sc
 def _predictor(
     data: TrainingSet,
     chosen: Sequence[tuple[Fitted, pd.Index]],
-    unordered: bool,
+    kind: ModelKind | Plugin,
     departures: Departures,
 ) -> Predictor:
     """Calibrate each target's model, given with the cases that it learnt from."""
     table, readouts = data.table, []
-    novelty, widening = Novelty.fit(table, data.split([1.0] * NOVELTY_FOLDS), unordered)
+    # The networks magnify small differences between features, and so those between meshes.
+    unordered, any_mesh = kind == "point_transformer", kind not in ("mlp", "point_transformer")
+    novelty, widening = Novelty.fit(table, data.split([1.0] * NOVELTY_FOLDS), unordered, any_mesh)
     models = tuple(dict.fromkeys(fitted.model for fitted, _ in chosen))
     for fitted, cases in chosen:
         head, own = fitted.head, widening[table.index.get_indexer(cases[: len(fitted.y)])]

@@ -4,8 +4,9 @@ Two measures complement each other. The Mahalanobis distance sees features that 
 do not go together. The excess over the training range sees a few features that barely varied,
 such as the far field's velocity, take new values. Each has a limit from held-out training cases.
 
-Cases from one mesher agree far better than two meshers do. So the limits have floors, and the
-terms and the eddy viscosity, which a mesh changes most, count by their overall size alone.
+Cases from one mesher agree far better than two meshers do. So for a model that can answer on any
+mesh the limits have floors, and the terms and the eddy viscosity, which a mesh changes most, count
+by their overall size alone.
 """
 
 import re
@@ -81,12 +82,12 @@ class Extent:
     high: Floats
 
     @classmethod
-    def fit(cls, table: pd.DataFrame) -> Self:
+    def fit(cls, table: pd.DataFrame, mesh_error: float = 0.0) -> Self:
         """The extent of a training table, with room for a mesh's error in the fields."""
         values = values_of(table, table.columns)
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         exact = [is_condition(column) or column.startswith(_SIZE) for column in table]
-        room = np.maximum(np.abs(low), np.abs(high)) * np.where(exact, 0, MESH_ERROR)
+        room = np.maximum(np.abs(low), np.abs(high)) * np.where(exact, 0, mesh_error)
         seen = np.isnan(values).mean(axis=0) <= 0.5
         return cls(tuple(table.columns[seen]), (low - room)[seen], (high + room)[seen])
 
@@ -122,11 +123,17 @@ class Novelty:
     near: float | None = None
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, fold_of: Ints, unordered: bool) -> tuple[Self, Floats]:
+    def fit(
+        cls, table: pd.DataFrame, fold_of: Ints, unordered: bool, any_mesh: bool = True
+    ) -> tuple[Self, Floats]:
         """Fit to a table, holding out each inner fold for the limits and its cases' widening."""
         quantities = tuple(quantities_of(table.columns)) if unordered else ()
         features = _summary(table, quantities)
-        features = features[[c for c in features if c.startswith(_SIZE) or not _is_mesh_bound(c)]]
+        if any_mesh:
+            features = features[
+                [c for c in features if c.startswith(_SIZE) or not _is_mesh_bound(c)]
+            ]
+        error = any_mesh * MESH_ERROR
         # Quartiles jump as a case's own clusters split and merge, where means do not.
         smooth = [c for c in features if not (unordered and c.startswith("quartile"))]
         smooth = [c for c in smooth if not c.startswith(_SIZE)] or smooth
@@ -134,11 +141,11 @@ class Novelty:
         for fold in np.unique(fold_of):
             rest, held = features[fold_of != fold], fold_of == fold
             held_out[:, held] = _measures(
-                Spread.fit(rest[smooth]), Extent.fit(rest), features[held]
+                Spread.fit(rest[smooth]), Extent.fit(rest, error), features[held]
             )
         distance, excess, missing = (conformal_bound(m, SPARED) or m.max() for m in held_out)
-        spread, extent = Spread.fit(features[smooth]), Extent.fit(features)
-        least = LEAST_DISTANCE_LIMIT * np.sqrt(len(spread.scaler.columns))
+        spread, extent = Spread.fit(features[smooth]), Extent.fit(features, error)
+        least = any_mesh * LEAST_DISTANCE_LIMIT * np.sqrt(len(spread.scaler.columns))
         limits = [
             max(DISTANCE_MARGIN * distance, least) or 1.0,
             max(EXCESS_MARGIN * excess, LEAST_EXCESS_LIMIT),

@@ -32,6 +32,7 @@ from flowtell.execution import storage
 from flowtell.execution.executor import ExecutionSettings
 from flowtell.features.experiments import EXPERIMENTS, Experiment
 from flowtell.features.extractor import methods_for, settled
+from flowtell.features.morphed import ReferenceRegions
 from flowtell.features.preparation import Frame
 from flowtell.features.settings import FeatureSettings, Sections
 from flowtell.io.sample import save_sample
@@ -51,7 +52,9 @@ STAGES = {method.stage: sets for method, sets in methods_for(_SETS, NOSE).items(
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(["cells", "cases", "workers", "threads"]))
+@click.argument(
+    "parts", nargs=-1, type=click.Choice(["cells", "cases", "workers", "threads", "sample"])
+)
 @click.option("--size", "sizes", type=int, multiple=True, help="Cells or cases, if not the usual.")
 def main(parts, sizes):
     """Measure the given parts, or all. The plot keeps the last results at the usual sizes."""
@@ -60,11 +63,12 @@ def main(parts, sizes):
         "cases": against_cases,
         "workers": against_workers,
         "threads": against_threads,
+        "sample": against_sample,
     }
     for part in parts or measures:
         rows = []
         for row in measures[part](*[sizes] * bool(sizes)):
-            print(part, ", ".join(f"{key} {value:,.2f}" for key, value in row.items()), flush=True)
+            print(part, ", ".join(f"{key} {value:,.3f}" for key, value in row.items()), flush=True)
             rows.append(row)
         if sizes:
             continue
@@ -118,6 +122,22 @@ def against_threads(sizes=(1_280_000,)):
 
 def _named(work, figures):
     return {f"{work} {name}": value for name, value in figures.items()}
+
+
+def against_sample(sizes=(1_280_000,)):
+    """What reading the patches at a tenth of their cells changes, over what the case changes."""
+    for n_cells in sizes:
+        with tempfile.TemporaryDirectory() as name:
+            sources = [flows.nose_folder(Path(name), n_cells, i) for i in flows.NOSES]
+            reference = sources[0].prepared(sources[0].as_frame(NOSE))
+            cases = reference, sources[1].prepared(reference.frame)
+        method, changes = ReferenceRegions.fit(reference, NOSE, ["patches"]), []
+        for most in (None, n_cells // 10):
+            measure = replace(method, most_cells=most).target
+            first, second = (measure(case).averages["patches"].row(["flow"]) for case in cases)
+            changes.append(pd.Series(second) - pd.Series(first))
+        errors = ((changes[1] - changes[0]) / changes[0]).abs()
+        yield {"cells": n_cells, "median": errors.median(), "ninth decile": errors.quantile(0.9)}
 
 
 def _apart(function, *arguments):

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from flowtell.base.arrays import Floats
+from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError, listed
 from flowtell.flow.boundaries import (
     Boundary,
+    BoundaryKind,
     NamedFaces,
     WallFaces,
     complete_boundaries,
@@ -83,6 +84,11 @@ class Flow:
     def walls(self) -> WallFaces:
         """By `find_walls`, which is told only of boundaries that the file names."""
         return find_walls(self.mesh, self.boundaries if self.named_boundaries else None)
+
+    def faces_of(self, kind: BoundaryKind) -> Ints:
+        """The faces of all the boundaries of one kind."""
+        parts = [part.faces for part in self.boundaries.values() if part.kind == kind]
+        return np.concatenate([np.empty(0, int), *parts])
 
     def kind(self, name: str) -> FieldKind:
         """A field's dimensions, and its role as far as its name and dimensions tell."""

@@ -48,8 +48,7 @@ class Walls:
     @classmethod
     def of(cls, flow: Flow) -> Self:
         mesh, none = flow.mesh, np.empty(0, int)
-        named = [part.faces for part in flow.boundaries.values() if part.kind == "wall"]
-        walls = connected_parts(mesh, np.sort(np.concatenate(named))) if named else []
+        walls = connected_parts(mesh, np.sort(flow.faces_of("wall")))
         faces = np.concatenate([none, *walls])
         areas = mesh.areas_of(faces)
         diameter = 4 * mesh.volumes.sum() / (np.linalg.norm(areas, axis=1).sum() or 1.0)

@@ -30,8 +30,7 @@ class Layout:
         self.speed = float(abs(inflow.sum()) / self.areas[inlet].sum()) or 1.0
         self.length = float(self.areas[inlet].sum()) ** (1 / (self.flow.dim - 1))
 
-        named = [part.faces for part in self.flow.boundaries.values() if part.kind == "wall"]
-        walls = connected_parts(self.mesh, np.concatenate([np.empty(0, int), *named]))
+        walls = connected_parts(self.mesh, self.flow.faces_of("wall"))
         self.walls = sorted(walls, key=lambda faces: -self.areas[faces].sum())[:_MOST_WALLS]
         centers = [self._center(faces) - self._center(inlet) for faces in self.walls]
         self.places = np.reshape(centers, (-1, self.flow.dim)) / self.length

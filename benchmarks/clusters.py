@@ -89,7 +89,7 @@ def scores(study, folder, labels, variant, seed):
 @click.argument("name", metavar="STUDY")
 @click.argument("variants", nargs=-1, type=click.Choice(list(VARIANTS)))
 @click.option("--cases", type=int, help="The first so many. By default, all.")
-@click.option("--seeds", default=3)
+@click.option("--seed", "seeds", default=(0, 1, 2), multiple=True)
 @click.option("--folder", type=Path, help="Another set of the study's kind.")
 @click.option("--jobs", default=-1)
 def main(name, variants, cases, seeds, folder, jobs):
@@ -97,7 +97,7 @@ def main(name, variants, cases, seeds, folder, jobs):
     study, folder = full_study(name), folder or data_folder("full") / "01_raw" / name
     labels = pd.read_csv(folder / "labels.csv", dtype=str, index_col="case")
     labels = labels.drop(list(study.references), errors="ignore").dropna()[:cases]
-    runs = [(variant, seed) for variant in variants or ["defaults"] for seed in range(seeds)]
+    runs = [(variant, seed) for variant in variants or ["defaults"] for seed in seeds]
     found = Parallel(jobs)(delayed(scores)(study, folder, labels, *run) for run in runs)
     columns = ["variant", "experiment", "accuracy", "low", "high"]
     table = pd.DataFrame([row for rows in found for row in rows], columns=columns)

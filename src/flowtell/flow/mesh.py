@@ -75,7 +75,7 @@ class Mesh:
     def _of_faces(self, faces: Ints, which: int) -> Floats:
         if "_face_geometry" in vars(self) or self.is_surface:
             return self._face_geometry[which].take(faces, axis=0)
-        some = topology.take_lists(self.face_offsets, self.face_points, np.asarray(faces, int))
+        some = topology.take_lists(self.face_offsets, self.face_points, faces)
         return geometry.face_geometry(self.points, *some)[which]
 
     @property

@@ -115,4 +115,5 @@ def _samples(mesh: Mesh, parts: Parts, count: int) -> Spots:
             ends = np.cumsum([len(part.faces) for part in group])
             owners += [group[i] for i in np.searchsorted(ends, rows, side="right")]
             chosen += faces[rows].tolist()
-    return Spots.at(owners, mesh.centers_of(chosen), mesh.areas_of(chosen))
+    faces = np.array(chosen, int)
+    return Spots.at(owners, mesh.centers_of(faces), mesh.areas_of(faces))

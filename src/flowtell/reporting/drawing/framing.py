@@ -62,8 +62,7 @@ class Subject:
 def _standing_body(flow: Flow, stream: Floats) -> Ints:
     """The walls that are off the sides of the domain's box, if they are small within it."""
     mesh = flow.mesh
-    walls = [part.faces for part in flow.boundaries.values() if part.kind == "wall"]
-    faces = np.concatenate([np.empty(0, int), *walls])
+    faces = flow.faces_of("wall")
     outside = mesh.centers_of(mesh.boundary)
     low, high, places = outside.min(axis=0), outside.max(axis=0), mesh.centers_of(faces)
     inner = (np.minimum(places - low, high - places) > 1e-5 * (high - low)).all(axis=1)

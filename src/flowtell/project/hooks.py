@@ -39,7 +39,7 @@ class ProjectHooks:
     @hook_impl
     def before_pipeline_run(self, run_params: Any, pipeline: Pipeline, catalog: Any) -> None:
         # Another runner may be training `auto` at that very moment.
-        is_in_turn = run_params["runner"] == "None" or "Sequential" in run_params["runner"]
+        is_in_turn = run_params["runner"] == "SequentialRunner"
         self._first = FirstResult(pipeline, catalog) if is_in_turn else None
         self._data.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(self._data / ".lock")

@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 from typing import Any
 
+import kedro.runner
 from kedro.framework.session import KedroSession
 from kedro.pipeline import Node, Pipeline
 from kedro.runner import SequentialRunner, Task
@@ -24,24 +25,20 @@ class ProjectSession(KedroSession):
     """Kedro's default runner gives way to the one below. Any other runs every node."""
 
     def run(self, *arguments: Any, runner: Any = None, **options: Any) -> dict[str, Any]:
-        if runner is None or type(runner) is SequentialRunner:
+        if runner is None or type(runner) is kedro.runner.SequentialRunner:
             is_async = bool(runner and runner._is_async)
-            runner = SkippingSequentialRunner(is_async=is_async)
+            runner = SequentialRunner(is_async=is_async)
         return super().run(*arguments, runner=runner, **options)  # type: ignore[misc]
 
 
-class SkippingSequentialRunner(SequentialRunner):
+class SequentialRunner(kedro.runner.SequentialRunner):
     """Skips a node if its code, settings, inputs and outputs are as the last whole run left them.
 
     A dataset tells its state by `stamp()`. One that has no stamp, as the user's own data has not,
-    may have changed, and its nodes are run.
+    may have changed, and its nodes are run. Kedro-Viz records only a runner of this very name.
     """
 
     _logger = logging.getLogger("kedro.runner")
-
-    def __repr__(self) -> str:
-        """Kedro-Viz records a run only if its runner's text has Kedro's own name in it."""
-        return f"<a skipping {SequentialRunner.__module__}.SequentialRunner object>"
 
     def _run(
         self, pipeline: Pipeline, catalog: Any, hook_manager: Any = None, run_id: str | None = None

@@ -17,7 +17,7 @@ def test_probabilities_are_those_of_logistic_regression():
     head, y = head_for(rng.choice(["a", "b"], 5000, p=[0.7, 0.3]))
     scores = 0.2 * y[:, 1:] + 0.2 * rng.normal(size=(5000, 1))
     outputs = np.hstack([1 - scores, scores])
-    peer = LogisticRegression(C=1e9).fit(scores, y[:, 1]).predict_proba(scores)
+    peer = LogisticRegression(alpha=1e-9).fit(scores, y[:, 1]).predict_proba(scores)
     np.testing.assert_allclose(head.sharpened(outputs, y).estimate(outputs), peer, atol=0.005)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import kedro.runner
 from kedro.framework.session import KedroSession
 from kedro.pipeline import Node, Pipeline
-from kedro.runner import SequentialRunner, Task
+from kedro.runner import Task
 
 from flowtell.base.plugins import Plugin
 from flowtell.execution.atomic import replacing

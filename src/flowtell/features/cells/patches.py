@@ -49,7 +49,7 @@ def patch_regions(reference: Flow) -> dict[str, Regions]:
 def thinned(patches: Regions, centers: Floats, most: int) -> Regions:
     """If they hold more cells than `most`, a sample of each patch that stands for its volume.
 
-    Every case is read at the same cells of the reference, so the sample adds no noise of its own.
+    Every case is read at the same cells of the reference, so the sample is itself a region.
     """
     if len(patches.cells) <= most:
         return patches

@@ -16,10 +16,10 @@ from PIL import Image, ImageOps
 import flowtell
 from flowtell.flow.fields import magnitudes
 from flowtell.project.closing import load_outcome
+from flowtell.reporting.drawing.scene import Scene
 from flowtell.reporting.drawing.view import usual_range
 from flowtell.reporting.explanation import explain
 from flowtell.reporting.flow_figures import field_figure, field_title
-from flowtell.reporting.illustrations import scene_of
 from flowtell.reporting.pages import environment
 
 PAGE = """
@@ -51,7 +51,7 @@ def page() -> str:
     source = outcome.study.cases[name].source
     case = source.prepared(model.extractor.frame)
     features, answers = model.extractor(case), model.predict(source.path)
-    scene = scene_of(source)
+    scene = Scene(source.read())
     reasons, _ = explain(model, case, scene, features, answers)
     view, speed = scene.window(0.15), magnitudes(scene.flow.fields["U"])
     flow = field_figure(view, field_title(scene, "U"), "U", speed, usual_range(view.seen(speed)))

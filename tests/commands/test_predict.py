@@ -12,8 +12,8 @@ from flowtell.execution import storage
 from flowtell.features.experiments import EXPERIMENTS
 from flowtell.io.options import ReadOptions
 from flowtell.models.targets import Target
+from flowtell.reporting.drawing.scene import Scene
 from flowtell.reporting.explanation import explain
-from flowtell.reporting.illustrations import scene_of
 from flowtell.reporting.words import answers_in_words
 from flowtell.simulation.airfoil.meshes import slab_mesh
 from flowtell.simulation.openfoam import Patch, write_poly_mesh
@@ -67,7 +67,7 @@ def test_each_kind_of_region_explains_an_answer(study, experiment):
     features = features_of(model, path, row)
     answers = model.predictor.predict(pd.DataFrame([features]))
     case = source.prepared(model.extractor.frame)
-    reasons, arrays = explain(model, case, scene_of(source), features, answers)
+    reasons, arrays = explain(model, case, Scene(source.read()), features, answers)
     assert all(reason.figures for reason in reasons)
     assert max(own.max() for name, own in arrays.items() if name.startswith("importance")) > 0
 

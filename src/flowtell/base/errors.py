@@ -16,3 +16,7 @@ def listed(items: Sequence[object], most: int = 50) -> str:
 def quoted(names: Iterable[object], most: int = 5) -> str:
     """The first few names, in quotes."""
     return listed([repr(str(name)) for name in names], most)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or f'{noun}s'}"

@@ -21,13 +21,9 @@ def free_clusters(rows: Floats, settings: ClusteringSettings, seed: int) -> Ints
         k, rng = min(settings.n_components, len(rows)), np.random.default_rng(seed)
         rows, weights = np.ascontiguousarray(rows, float), np.ones(len(rows))
         prior = Prior.of(rows, weights, settings.concentration or 1 / k, settings.reg_covar)
-        start, limits = (
-            partial(sorted_k_means, k, rng),
-            (settings.max_iter, settings.tolerance * len(rows)),
-        )
+        start, tolerance = partial(sorted_k_means, k, rng), settings.tolerance * len(rows)
         with warnings.catch_warnings(action="ignore"):
-            components = fit_mixture(rows, weights, prior, k, start, rng, *limits).posterior.labels(
-                rows
-            )
+            fit = fit_mixture(rows, weights, prior, k, start, rng, settings.max_iter, tolerance)
+        components = fit.posterior.labels(rows)
         labels[inside] = np.argsort(np.argsort(-np.bincount(components), kind="stable"))[components]
     return labels

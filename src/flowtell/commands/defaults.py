@@ -37,8 +37,8 @@ from flowtell.study.screening import require_balanced
 _KINDS = ("class", "code", "real")
 _FOLDS = 5
 _REMEDIES = {
-    "velocity": "If they do, name it: --field U=ARRAY",
-    "pressure": "If they do, name it: --field p=ARRAY",
+    "velocity": "If they do, name it: --fields U=ARRAY",
+    "pressure": "If they do, name it: --fields p=ARRAY",
     "viscosity": "For the viscous term, give --nu",
 }
 # A column that is mostly blank is a target if it has this many labels, and otherwise remarks.

@@ -10,8 +10,8 @@ from flowtell.base.terminal import say
 from flowtell.commands.outputs import require_outside
 from flowtell.execution.atomic import replacing
 from flowtell.io.export import write_vtu
+from flowtell.reporting.drawing.scene import Scene
 from flowtell.reporting.explanation import Reason, explain
-from flowtell.reporting.illustrations import scene_of
 from flowtell.reporting.pages import render
 from flowtell.study.stored.model import Model, NewCase
 
@@ -55,7 +55,7 @@ def _explained(
     model: Model, case: NewCase, features: dict[str, float], answers: pd.DataFrame, file: Path
 ) -> tuple[list[Reason], str]:
     source = model.source(case)
-    scene = scene_of(source)
+    scene = Scene(source.read())
     prepared = source.prepared(model.extractor.frame, scene.flow)
     reasons, arrays = explain(model, prepared, scene, features, answers)
     write_vtu(scene.flow.loaded(prepared.frame.fields), arrays, file)

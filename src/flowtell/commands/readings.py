@@ -9,7 +9,6 @@ from flowtell.base.terminal import say
 from flowtell.commands.answers import show_answers
 from flowtell.commands.outputs import require_outside
 from flowtell.execution import storage
-from flowtell.execution.atomic import replacing
 from flowtell.io.refusals import naming
 from flowtell.io.tables.files import write_csv
 from flowtell.sensors.predictor import SensorPredictor
@@ -59,7 +58,7 @@ def calibrate_model(
     model: Path, readings: Path, out: Path, shared: dict[str, str], sheet: str | None
 ) -> None:
     """Write a copy of a model, whose intervals and flag suit some labelled real readings."""
-    from flowtell.project.mlmodel import mlflow_files
+    from flowtell.project.mlmodel import write_mlflow_files
     from flowtell.sensors.recalibration import recalibrated
 
     file = model_file(model, MODEL)
@@ -69,9 +68,7 @@ def calibrate_model(
     real = readings_for(predictor, readings, shared, sheet)
     with naming(readings):
         calibrated = recalibrated(predictor, real)
-    for name, text in mlflow_files().items():
-        with replacing(out / name) as scratch:
-            scratch.write_text(text)
+    write_mlflow_files(out)
     storage.save(stored | {"predictor": calibrated.to_state()}, out / MODEL_FILE)
     say(f"Made {out}, calibrated on {calibrated.n_real} real measurements.", "bold")
     _show_changes(predictor, calibrated, *(answers_for(p, real) for p in (predictor, calibrated)))

@@ -18,7 +18,6 @@ from flowtell.features.stations.method import Stations
 from flowtell.flow.flow import Flow
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.terms import equation
-from flowtell.io.reading import read
 from flowtell.morphing.curves.outline import find_body, has_chord
 from flowtell.morphing.landmarks.bodies import find_bodies, moments
 from flowtell.morphing.landmarks.points import paired_bodies
@@ -96,7 +95,7 @@ def preview_cases(sources: Mapping[str, Source], given: Sequence[str]) -> Previe
     drawn = [names[i] for i in np.random.default_rng(0).permutation(len(names))[:_MOST_CASES]]
     for name in dict.fromkeys([*given, *drawn]):
         try:
-            flow = _read(sources[name])
+            flow = sources[name].read()
             case = sources[name].prepared(Frame(), flow)
         except InputError as error:
             errors.append(error)
@@ -144,7 +143,7 @@ def all_shapes(sources: Mapping[str, Source], preview: Preview) -> dict[str, Any
     shapes = {}
     for name, source in sources.items():
         with suppress(InputError):
-            shapes[name] = shape_facts(_read(source))
+            shapes[name] = shape_facts(source.read())
     return shapes
 
 
@@ -179,10 +178,6 @@ def choose_reference(
         stations,
         reference.flow.dim == 2,
     )
-
-
-def _read(source: Source) -> Flow:
-    return read(source.path, **dict(source.options))
 
 
 def _walls(flow: Flow) -> tuple[float, float]:
@@ -278,9 +273,9 @@ def _morph_refusal(reference: PreparedFlow, others: list[Source], *, strict: boo
         target = ReferenceRegions.fit(reference, FeatureSettings(), ["patches"]).target
     except InputError as error:
         return str(error)
-    errors, bends, count = [], [], max(_TRIAL_CELLS // reference.n_cells, _FEWEST_TRIALS)
-    trials = others[: min(count, _TRIAL_MORPHS) if strict else min(_FEWEST_TRIALS, _TRIAL_MORPHS)]
-    for source in trials:
+    errors, bends = [], []
+    count = max(_TRIAL_CELLS // reference.n_cells, _FEWEST_TRIALS) if strict else _FEWEST_TRIALS
+    for source in others[: min(count, _TRIAL_MORPHS)]:
         try:
             case = source.prepared(reference.frame)
             bends.append(_bend(case.flow.mesh, target.morph(case)))

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from flowtell.datasets.files import BytesDataset, LocalDataset, file_stamp
+from flowtell.datasets.files import LocalDataset, file_stamp
 from flowtell.execution import storage
 from flowtell.project import tracking
-from flowtell.project.mlmodel import mlflow_files
+from flowtell.project.mlmodel import write_mlflow_files
 from flowtell.study.stored.dropped import mark_current
 from flowtell.study.stored.files import MODEL_FILE
 from flowtell.study.stored.model import StoredModel
@@ -19,8 +19,7 @@ class ModelDataset(LocalDataset):
         return self.path
 
     def save(self, data: StoredModel) -> None:
-        for name, text in mlflow_files().items():
-            BytesDataset(str(self.path / name)).save(text.encode())
+        write_mlflow_files(self.path)
         storage.save(data, self.path / MODEL_FILE)
         mark_current(self.path)
 

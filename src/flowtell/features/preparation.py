@@ -12,7 +12,7 @@ from flowtell.base.errors import InputError, listed
 from flowtell.base.plugins import Plugin
 from flowtell.features.cell_filter import kept_cells
 from flowtell.features.settings import CellFilter, FeatureSettings
-from flowtell.flow.fields import magnitudes, mapped
+from flowtell.flow.fields import mapped
 from flowtell.flow.flow import Flow
 from flowtell.flow.terms import equation, term_values, with_terms
 from flowtell.morphing.landmarks.posing import pose_onto
@@ -186,11 +186,7 @@ def physical_fields(flow: Flow) -> tuple[str, ...]:
 
 def free_stream_speed(flow: Flow) -> float:
     """The mean speed over the far field, or else over the inlets; zero if there are none."""
-    for kind in ("far field", "inlet"):
-        if parts := [part for part in flow.boundaries.values() if part.kind == kind]:
-            swept = sum(part.areas @ magnitudes(part.fields["U"]) for part in parts)
-            return float(swept / sum(part.areas.sum() for part in parts))
-    return 0.0
+    return flow.boundary_mean("U", "far field", "inlet") or 0.0
 
 
 def _require_like(flow: Flow, frame: Frame) -> None:

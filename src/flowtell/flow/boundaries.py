@@ -16,6 +16,7 @@ from flowtell.flow.derivatives import gradient
 from flowtell.flow.fields import LazyFields
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Physics
+from flowtell.flow.topology import take_lists
 
 BoundaryKind = Literal["wall", "inlet", "outlet", "far field", "symmetry", "periodic"]
 
@@ -104,9 +105,8 @@ def connected_parts(mesh: Mesh, faces: Ints) -> list[Ints]:
 
 def face_corners(mesh: Mesh, faces: Ints) -> tuple[Ints, Ints]:
     """The points of some faces in a row, and the face of each, counted among those."""
-    starts, stops = mesh.face_offsets[faces], mesh.face_offsets[faces + 1]
-    own = np.arange(len(faces)).repeat(stops - starts)
-    return mesh.face_points[np.arange(len(own)) + (stops - (stops - starts).cumsum())[own]], own
+    offsets, points = take_lists(mesh.face_offsets, mesh.face_points, faces)
+    return points, np.arange(len(faces)).repeat(np.diff(offsets))
 
 
 def sizes_and_normals(mesh: Mesh, faces: Ints) -> tuple[Floats, Floats]:

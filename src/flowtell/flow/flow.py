@@ -17,7 +17,16 @@ from flowtell.flow.boundaries import (
     complete_boundaries,
     find_walls,
 )
-from flowtell.flow.fields import STANDARD, FieldKind, Role, Turbulence, mapped, turned, unit
+from flowtell.flow.fields import (
+    STANDARD,
+    FieldKind,
+    Role,
+    Turbulence,
+    magnitudes,
+    mapped,
+    turned,
+    unit,
+)
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.physics import Physics
 
@@ -89,6 +98,14 @@ class Flow:
         """The faces of all the boundaries of one kind."""
         parts = [part.faces for part in self.boundaries.values() if part.kind == kind]
         return np.concatenate([np.empty(0, int), *parts])
+
+    def boundary_mean(self, name: str, *kinds: BoundaryKind) -> float | None:
+        """A scalar's mean, or a vector's mean size, over the first of these kinds that it has."""
+        for kind in kinds:
+            if parts := [part for part in self.boundaries.values() if part.kind == kind]:
+                total = sum(part.areas @ magnitudes(part.fields[name]) for part in parts)
+                return float(total / sum(part.areas.sum() for part in parts))
+        return None
 
     def kind(self, name: str) -> FieldKind:
         """A field's dimensions, and its role as far as its name and dimensions tell."""

@@ -4,9 +4,11 @@ import json
 import platform
 from functools import cache
 from importlib.metadata import distributions, version
+from pathlib import Path
 
 import yaml
 
+from flowtell.execution.atomic import replacing
 from flowtell.execution.fingerprint import LIBRARIES
 from flowtell.study.stored.files import MODEL_FILE
 
@@ -33,6 +35,12 @@ def mlflow_files() -> dict[str, str]:
     }
     files = {name: yaml.safe_dump(document) for name, document in documents.items()}
     return files | {"requirements.txt": "\n".join([_flowtell(), *pins, ""])}
+
+
+def write_mlflow_files(folder: Path) -> None:
+    for name, text in mlflow_files().items():
+        with replacing(folder / name) as scratch:
+            scratch.write_bytes(text.encode())
 
 
 def _flowtell() -> str:

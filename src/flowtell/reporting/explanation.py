@@ -86,9 +86,8 @@ def _layout(extractor: Extractor, case: PreparedFlow, is_unordered: bool) -> Lay
         if isinstance(method, ReferenceRegions):
             if (mapped := method.target.morph(case)).quality["outside_share"] == 1:
                 continue  # The morph failed, so the case has none of them.
-            cells = KDTree(method.mesh.centers).query(case.flow.mesh.moved(mapped.points).centers)[
-                1
-            ]
+            centers = case.flow.mesh.moved(mapped.points).centers
+            cells = KDTree(method.mesh.centers).query(centers)[1]
         find = method.regions if is_unordered else method.on_reference
         for name, own in find(case, extractor.experiment.regions).items():
             sets[name] = own.names, own.labels[cells]

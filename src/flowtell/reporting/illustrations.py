@@ -18,7 +18,6 @@ from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.flow.fields import magnitudes
 from flowtell.io.export import write_vtu
-from flowtell.io.reading import read
 from flowtell.reporting import flow_figures
 from flowtell.reporting.drawing.figure import Figure
 from flowtell.reporting.drawing.scene import Scene
@@ -51,7 +50,7 @@ def reference(
 ) -> Illustrations:
     """The reference's flow, clusters and regions, and where learned targets' answers come from."""
     layout, sets, balance, paraview = _laid_out(prepared, extractors, shares)
-    scene = scene_of(source)
+    scene = Scene(source.read())
     clusters, mapped = sets.pop(CLUSTERS), {n: pd.Series(shares[n]) for n in shares if n in learned}
     titled = {REGION_SETS.get(name, name): labels for name, labels in sets.items()}
     figures = {
@@ -94,10 +93,6 @@ def morph(name: str, source: Source, morphing: Path) -> Illustrations:
     return Illustrations({"morph": flow_figures.morph_figures(case.flow, mapped.points, name)})
 
 
-def scene_of(source: Source) -> Scene:
-    return Scene(read(source.path, **dict(source.options)))
-
-
 def _laid_out(
     prepared: Path, extractors: list[Path], shares: Mapping[str, dict[str, float]]
 ) -> tuple[Layout, dict[str, Ints], pd.DataFrame, bytes]:
@@ -118,7 +113,7 @@ def _laid_out(
 
 def _shown(source: Source, names: set[str]) -> dict[str, tuple[View, Floats, str]]:
     """For each field, its view, values and title. The mesh is let go."""
-    scene, shown = scene_of(source), {}
+    scene, shown = Scene(source.read()), {}
     for name in names:
         own = name if name in scene.flow.fields else next(iter(scene.flow.fields))
         view = scene.front if own == "p" and scene.flow.dim == 3 else scene.main

@@ -12,10 +12,11 @@ from flowtell.flow.fields import magnitudes
 from flowtell.models.targets import Target
 from flowtell.reporting.charts import error_curve
 from flowtell.reporting.drawing.figure import INK, Figure
+from flowtell.reporting.drawing.scene import Scene
 from flowtell.reporting.drawing.view import usual_range
 from flowtell.reporting.findings.outcome import Outcome
 from flowtell.reporting.flow_figures import field_figure, field_title
-from flowtell.reporting.illustrations import Illustrations, scene_of
+from flowtell.reporting.illustrations import Illustrations
 from flowtell.reporting.words import percent
 from flowtell.sensors.settings import Sensor
 from flowtell.study.sensors import curves_table
@@ -88,7 +89,7 @@ class SensorFindings:
 
 def positions(source: Source, sensors: list[Sensor]) -> Illustrations:
     """The sensors on the reference, over the field that most of them read."""
-    scene, points = scene_of(source), np.array(list(_by_place(sensors)))
+    scene, points = Scene(source.read()), np.array(list(_by_place(sensors)))
     fields = scene.flow.fields
     read = pd.Series([sensor.quantity for sensor in sensors]).mode()[0]
     read = {"cp": "p", "speed": "U", "wall_shear": "U"}.get(read, read)

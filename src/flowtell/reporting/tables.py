@@ -33,8 +33,8 @@ def results_table(outcome: Outcome) -> pd.DataFrame:
         "metadata_accuracy": baselines["metadata"]["accuracy"],
         "n_unconverged": len(unconverged(study.survey)),
         "n_left_out": len(study.left_out),
+        "plain_accuracy": baselines["plain"]["accuracy"],
     }
-    shared["plain_accuracy"] = baselines["plain"]["accuracy"]
     for suffix, name in {"baseline": "most_frequent", "plain": "plain"}.items():
         own = baselines[name]
         shared |= {f"{k}.{suffix}": own[k] for k in own if k.endswith((".mae", ".accuracy"))}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from flowtell.base.arrays import Floats
-from flowtell.base.errors import InputError
+from flowtell.base.errors import InputError, counted
 from flowtell.models.calibration.heads import Head, conformal_bound
 from flowtell.models.training_set import TrainingSet
 from flowtell.models.validation import MIN_LABELLED_CASES
@@ -80,8 +80,9 @@ def fit_sensors(
     for i, task in enumerate(Task.all_of(data)):
         shapes.append(inner.best_shape(task))
         mixtures.append(cases.mixture(task.y, task.is_class, shapes[-1]))
-        count = len(mixtures[-1].shares)
-        words = f"{count} Gaussian{'s' * (count > 1)} of {len(sensors)} sensors' readings"
+        words = (
+            f"{counted(len(mixtures[-1].shares), 'Gaussian')} of {len(sensors)} sensors' readings"
+        )
         words += f", without {' and '.join(shapes[-1].ignored)}" * bool(shapes[-1].ignored)
         readouts += [
             replace(r, mixture=i, description=words) for r in inner.tried(task, shapes[-1])[1]

@@ -82,6 +82,11 @@ class Study:
         return groups if groups.notna().any() else None
 
     @property
+    def groups_or_ids(self) -> pd.Series:
+        """Each case's group; where it has none, its own id."""
+        return pd.Series({name: case.group or name for name, case in self.cases.items()})
+
+    @property
     def reference_groups(self) -> list[str]:
         groups = (self.cases[name].group for name in self.references if name in self.cases)
         return [group for group in groups if group is not None]
@@ -112,11 +117,8 @@ class Study:
                 "it. List the other fields in `features.fields`, or rename the column."
             )
         rest = (self.groups, settings.seed, self.reference_groups)
-        labels, held_out = (
-            self.labels,
-            {self.cases[name].group or name for name in self.scored.index},
-        )
-        always = labels.loc[[(self.cases[n].group or n) not in held_out for n in labels.index]]
+        labels, groups = self.labels, self.groups_or_ids
+        always = labels[~groups[labels.index].isin(groups[self.scored.index])]
         try:
             for protocol in [] if settings.train_on else self.protocols(settings):
                 check_study(self.scored, self.targets, protocol, *rest, always)

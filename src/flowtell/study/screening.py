@@ -9,7 +9,6 @@ import numpy as np
 
 from flowtell.base.errors import InputError
 from flowtell.flow.imbalance import is_changing, likely_causes, unit_slip
-from flowtell.io.reading import read
 from flowtell.study.source import Source
 
 Survey = Mapping[str, Mapping[str, Any]]
@@ -38,7 +37,7 @@ def require_balanced(survey: Survey, sources: Mapping[str, Source], remedy: str)
     name = ranked[(len(ranked) - 1) // 2] if ranked else None
     if name is None or survey[name]["residual"] < _UNBALANCED:
         return
-    flow = read(sources[name].path, **dict(sources[name].options))
+    flow = sources[name].read()
     # A flow that is changing lacks its time derivative, which may be all that is amiss.
     if not is_changing(flow) or unit_slip(flow):
         raise InputError(

@@ -29,7 +29,7 @@ from flowtell.study.cases import Study
 from flowtell.study.conditions import condition_features
 from flowtell.study.evaluation import Evaluation
 from flowtell.study.settings import StudySettings
-from flowtell.study.trainings import FINAL, TRANSFER, Training, held_out_in
+from flowtell.study.trainings import FINAL, TRANSFER, Training, final_and_folds, held_out_in
 
 NOISE_FACTORS = (0.25, 0.5, 1, 2, 4, 8)
 _COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
@@ -124,10 +124,8 @@ def train_sensors(
 
 def final_predictor(trainings: Results) -> SensorPredictor:
     """The model of all the cases. If its sensors were placed, the folds' errors calibrate it."""
-    metas = {batch: trainings.meta(batch) for batch in trainings}
-    final = trainings[next(batch for batch in metas if FINAL in metas[batch])][FINAL]
-    folds = [meta for batch in metas.values() for name, meta in batch.items() if name != FINAL]
-    held_out = held_out_in(fold for fold in folds if fold["grouped"] == final["grouped"])
+    final, folds = final_and_folds(trainings)
+    held_out = held_out_in(folds)
     predictor, readouts = storage.rebuilt(SensorPredictor, final["predictor"]), []
     for readout in predictor.readouts:
         tolerance = pooled(replace(readout.head, tolerance=None), held_out).tolerance
@@ -176,13 +174,12 @@ def _held_out(predictor: SensorPredictor, noisy: np.ndarray, labels: pd.DataFram
 
     A fold's own inner errors are too small, since those cases have also placed its sensors.
     """
-    truth, found = typed_labels(labels, predictor.targets), []
+    truth = typed_labels(labels, predictor.targets)
     outputs = predictor.outputs(np.where(predictor.screened(noisy)[0], np.nan, noisy))
-    for readout, (own, widening) in zip(predictor.readouts, outputs, strict=True):
-        head, right = replace(readout.head, tolerance=None), truth[readout.head.target.name]
-        losses = np.where(right.notna(), head.losses(own, head.encode(right)), np.nan)
-        found.append(HeldOut(head, own.tolist(), widening.tolist(), losses.tolist()))
-    return found
+    return [
+        HeldOut.judged(replace(readout.head, tolerance=None), *own, truth)
+        for readout, own in zip(predictor.readouts, outputs, strict=True)
+    ]
 
 
 def _method(laid: Extractor) -> Sensors:

@@ -36,6 +36,10 @@ class Source:
         """The frame of a study whose first reference this is."""
         return Frame.of(settings, self.landmarks, self.length)
 
+    def read(self) -> Flow:
+        """The case as its files have it."""
+        return read(self.path, **dict(self.options))
+
     def prepared(self, frame: Frame, in_memory: Any = None) -> PreparedFlow:
         """The case at `path`, or else a flow or PyVista mesh that stands for it."""
         given = self.path if in_memory is None else in_memory

@@ -143,13 +143,18 @@ def held_out_in(folds: Iterable[Mapping[str, Any]]) -> list[HeldOut]:
     return storage.rebuilt(list[HeldOut], [own for fold in folds for own in fold["held_out"]])
 
 
-def final_state(trainings: Results) -> tuple[dict[str, Any], storage.Arrays]:
-    """The final predictor's `to_state`, with the folds' errors if it had too few of its own."""
+def final_and_folds(trainings: Results) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The final training, with its predictor; and the folds that treat groups as it does."""
     metas = {batch: trainings.meta(batch) for batch in trainings}
     final = trainings[next(batch for batch in metas if FINAL in metas[batch])][FINAL]
-    folds = [meta for batch in metas.values() for name, meta in batch.items() if name != FINAL]
-    split = next(fold["split"] for fold in folds if fold["grouped"] == final["grouped"])
-    held_out = held_out_in(fold for fold in folds if fold["split"] == split)
+    folds = (meta for batch in metas.values() for name, meta in batch.items() if name != FINAL)
+    return final, [fold for fold in folds if fold["grouped"] == final["grouped"]]
+
+
+def final_state(trainings: Results) -> tuple[dict[str, Any], storage.Arrays]:
+    """The final predictor's `to_state`, with the folds' errors if it had too few of its own."""
+    final, folds = final_and_folds(trainings)
+    held_out = held_out_in(fold for fold in folds if fold["split"] == folds[0]["split"])
     return pooled_predictor(storage.rebuilt(Predictor, final["predictor"]), held_out).to_state()
 
 

@@ -17,7 +17,7 @@ from flowtell.features.preparation import PreparedFlow
 from flowtell.features.regions import Regions
 from flowtell.features.sensors.candidates import candidate_places
 from flowtell.features.sensors.quantities import Quantity, quantities_of, quantity_named
-from flowtell.features.sensors.walls import Feet, Walls
+from flowtell.features.sensors.walls import Feet, WallSurface
 from flowtell.features.settings import FeatureSettings
 from flowtell.flow.mesh import Mesh
 from flowtell.morphing.projection import Projection
@@ -49,7 +49,7 @@ class Sensors(RegionMethod):
 
     sensors: tuple[Sensor, ...]
     length: float
-    walls: Walls
+    walls: WallSurface
     morph: ReferenceRegions | None
 
     stage, uses = "sensing", ("sensors", "placement", "morph", "morphing")
@@ -68,7 +68,7 @@ class Sensors(RegionMethod):
     ) -> Self:
         """The settings hold the sensors themselves by now, and no longer their table's path."""
         assert not isinstance(settings.sensors, str)
-        walls, known = Walls.of(reference.flow), quantities_of(reference.flow)
+        walls, known = WallSurface.of(reference.flow), quantities_of(reference.flow)
         sensors = _mounted(settings.sensors, reference, walls, known) if settings.sensors else []
         if settings.placement:
             sensors += _candidates(settings.placement, reference, known)
@@ -85,10 +85,7 @@ class Sensors(RegionMethod):
         members = dict(zip(names, cells[:, None], strict=True))
         return {MODEL: Regions.from_cells(members, case.flow.volumes)}
 
-    def measurer(self, sets: Collection[str]) -> Callable[[PreparedFlow], Measurement]:
-        return self._measured
-
-    def _measured(self, case: PreparedFlow) -> Measurement:
+    def _measure(self, sets: Collection[str], case: PreparedFlow) -> Measurement:
         """A sensor whose place the case lacks, as when a body covers it, is blank."""
         known = quantities_of(case.flow)
         names = np.array([sensor.quantity for sensor in self.sensors])
@@ -110,12 +107,12 @@ class Sensors(RegionMethod):
         regions = tuple(sensor.name for sensor in self.sensors)
         return Measurement({MODEL: Averages.of(regions, (READING,), values[:, None])})
 
-    def _located(self, case: PreparedFlow) -> tuple[Floats, Bools, Walls, Feet | None]:
+    def _located(self, case: PreparedFlow) -> tuple[Floats, Bools, WallSurface, Feet | None]:
         """Each sensor's point in a case; which are on its walls; those; and the places on them."""
         points, followed = self._points.copy(), self._on_walls.copy()
         if not followed.any():
             return points, followed, self.walls, None
-        walls = Walls.of(case.flow)
+        walls = WallSurface.of(case.flow)
         if not len(walls.faces):
             raise InputError(f"{case.flow.source}: it has no wall for the sensors to follow.")
         if walls.is_like(self.walls):
@@ -164,7 +161,10 @@ def _probes(mesh: Mesh, points: Floats) -> tuple[Callable[[Floats], Floats], Boo
 
 
 def _mounted(
-    sensors: Sequence[Sensor], reference: PreparedFlow, walls: Walls, known: dict[str, Quantity]
+    sensors: Sequence[Sensor],
+    reference: PreparedFlow,
+    walls: WallSurface,
+    known: dict[str, Quantity],
 ) -> list[Sensor]:
     """The sensors, each on a wall or in the stream. One that is in neither place is refused."""
     flow, names = reference.flow, np.array([sensor.name for sensor in sensors])

@@ -6,7 +6,7 @@ from itertools import product
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError, listed
-from flowtell.features.preparation import PreparedFlow
+from flowtell.features.preparation import PreparedFlow, free_stream_speed
 from flowtell.flow.fields import SPEED_SQUARED, magnitudes, rank, unit, unit_name
 from flowtell.flow.flow import Flow
 from flowtell.flow.wall_values import on_faces, wall_values
@@ -45,11 +45,11 @@ class Quantity:
 
     def _reading(self, case: PreparedFlow, values: Floats) -> Floats:
         if self.field == "p":
-            gauge = values - _mean_over(case.flow, ("far field", "outlet"), "p", 0.0)
+            gauge = values - (case.flow.boundary_mean("p", "far field", "outlet") or 0.0)
             if self.name != "cp":
                 return gauge * _pressure_unit(case)
             # A study that states no speed has a unit of 1, which is nobody's dynamic pressure.
-            own = _mean_over(case.flow, ("far field", "inlet"), "U", 1.0)
+            own = free_stream_speed(case.flow) or 1.0
             return 2 * gauge / (own if case.units[1] == 1 else 1.0) ** 2
         values = magnitudes(values) if self.component is None else values.T[self.component[::-1]]
         return values * unit(case.flow.kind(self.field).dimensions, *case.units)
@@ -89,12 +89,3 @@ def quantity_named(name: str, known: dict[str, Quantity]) -> Quantity:
 
 def _pressure_unit(case: PreparedFlow) -> float:
     return unit(SPEED_SQUARED, *case.units) * case.flow.physics.density
-
-
-def _mean_over(flow: Flow, kinds: tuple[str, ...], name: str, default: float) -> float:
-    """A field's mean size over the boundaries of the first of these kinds that the flow has."""
-    for kind in kinds:
-        if parts := [part for part in flow.boundaries.values() if part.kind == kind]:
-            total = sum(part.areas @ magnitudes(part.fields[name]) for part in parts)
-            return float(total / sum(part.areas.sum() for part in parts))
-    return default

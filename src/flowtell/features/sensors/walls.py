@@ -29,7 +29,7 @@ class Feet(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Walls:
+class WallSurface:
     """The faces of a flow's walls.
 
     Attributes:
@@ -92,13 +92,13 @@ class Walls:
         where = np.arange(len(own)).repeat(weights.shape[1]), np.hstack([own, near]).ravel()
         return sparse.csr_array((weights.ravel(), where), (len(own), len(self.faces)))
 
-    def is_like(self, other: Walls) -> bool:
+    def is_like(self, other: WallSurface) -> bool:
         """Whether the two have the same faces, as cases on one mesh do."""
         return self.centers.shape == other.centers.shape and np.allclose(
             self.centers, other.centers, rtol=0, atol=1e-6 * self.sizes.min()
         )
 
-    def carried(self, feet: Feet, other: Walls) -> Floats:
+    def carried(self, feet: Feet, other: WallSurface) -> Floats:
         """Places on these walls, each shifted and stretched as its wall is in another flow."""
         ours, theirs = self._boxes, other._boxes
         rows, columns = linear_sum_assignment(

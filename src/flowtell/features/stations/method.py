@@ -1,8 +1,7 @@
 """Averages at stations in the stream and on the walls, and over whole openings and walls."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -74,10 +73,7 @@ class Stations(RegionMethod):
         beside = replace(lining, cells=layout.mesh.owner[faces][lining.cells], n_cells=case.n_cells)
         return {"walls": beside, "stations": self._stations(layout)}
 
-    def measurer(self, sets: Collection[str]) -> Callable[[PreparedFlow], Measurement]:
-        return partial(self._measured, sets)
-
-    def _measured(self, sets: Collection[str], case: PreparedFlow) -> Measurement:
+    def _measure(self, sets: Collection[str], case: PreparedFlow) -> Measurement:
         layout, found = Layout(case), {}
         faces, wall = self._matched(layout)
         on_walls = layout.on_walls(faces)

@@ -124,7 +124,7 @@ class Novelty:
 
     @classmethod
     def fit(
-        cls, table: pd.DataFrame, fold_of: Ints, unordered: bool, any_mesh: bool = True
+        cls, table: pd.DataFrame, fold_of: Ints, unordered: bool, any_mesh: bool
     ) -> tuple[Self, Floats]:
         """Fit to a table, holding out each inner fold for the limits and its cases' widening."""
         quantities = tuple(quantities_of(table.columns)) if unordered else ()

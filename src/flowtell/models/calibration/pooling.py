@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from flowtell.base.arrays import Floats
 from flowtell.models.calibration.heads import Head
 from flowtell.models.predictor import Predictor
 from flowtell.models.targets import typed_labels
@@ -29,12 +30,18 @@ class HeldOut:
     def of(cls, predictor: Predictor, table: pd.DataFrame, labels: pd.DataFrame) -> list[Self]:
         """One for each target."""
         truth = typed_labels(labels.reindex(table.index), predictor.targets)
-        widening, found = predictor.novelty(table)[1], []
-        for readout, outputs in zip(predictor.readouts, predictor.outputs(table), strict=True):
-            head, own = readout.head, truth[readout.head.target.name]
-            losses = np.where(own.notna(), head.losses(outputs, head.encode(own)), np.nan)
-            found.append(cls(head, outputs.tolist(), widening.tolist(), losses.tolist()))
-        return found
+        widening = predictor.novelty(table)[1]
+        return [
+            cls.judged(readout.head, outputs, widening, truth)
+            for readout, outputs in zip(predictor.readouts, predictor.outputs(table), strict=True)
+        ]
+
+    @classmethod
+    def judged(cls, head: Head, outputs: Floats, widening: Floats, truth: pd.DataFrame) -> Self:
+        """A case with a blank label has no loss."""
+        own = truth[head.target.name]
+        losses = np.where(own.notna(), head.losses(outputs, head.encode(own)), np.nan)
+        return cls(head, outputs.tolist(), widening.tolist(), losses.tolist())
 
     def answers(self, head: Head) -> dict[str, Any]:
         """The test cases' columns under another calibration."""

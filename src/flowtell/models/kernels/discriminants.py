@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.models.inputs.scaling import Scaler
+from flowtell.models.inputs.scaling import Scaler, principal_axes
 
 SHRINKAGES = (0.003, 0.03, 0.3)
 MOST_AXES = 200
@@ -34,7 +34,7 @@ class Discriminants:
 
     def refitted(self, table: pd.DataFrame, y: Floats) -> Self:
         """The model of other training cases, with the same shrinkage."""
-        principal = _principal_axes(x := self.scaler(table))
+        principal = _leading_axes(x := self.scaler(table))
         axes, centroids = discriminant_axes(x @ principal, y, self.shrinkage)
         return replace(self, axes=principal @ axes, centroids=centroids)
 
@@ -43,7 +43,7 @@ def fit_discriminants(
     scaler: Scaler, x: Floats, y: Floats, fold_of: Ints
 ) -> list[tuple[Discriminants, Floats]]:
     """For each shrinkage, the model of all the cases, and each case's outputs without its fold."""
-    principal = _principal_axes(x)
+    principal = _leading_axes(x)
     z, fits = x @ principal, []
     for shrinkage in SHRINKAGES:
         outputs = np.empty_like(y)
@@ -69,8 +69,8 @@ def discriminant_axes(x: Floats, y: Floats, shrinkage: float) -> tuple[Floats, F
     return axes, np.where(counts > 0, means @ axes, np.nan)
 
 
-def _principal_axes(x: Floats) -> Floats:
-    return np.linalg.svd(x, full_matrices=False)[2][:MOST_AXES].T
+def _leading_axes(x: Floats) -> Floats:
+    return principal_axes(x)[0][:, :MOST_AXES]
 
 
 def _scores(z: Floats, centroids: Floats) -> Floats:

@@ -21,9 +21,8 @@ def find_bodies(flow: Flow) -> list[Ints]:
     mesh, faces = flow.mesh, inside_hull(flow.mesh)
     if len(faces):
         ends = [part.faces for part in flow.boundaries.values() if part.kind in ("inlet", "outlet")]
-        gaps = KDTree(mesh.centers_of(np.concatenate([faces[:0], *ends]))).query(
-            mesh.centers_of(faces)
-        )[0]
+        openings = KDTree(mesh.centers_of(np.concatenate([faces[:0], *ends])))
+        gaps = openings.query(mesh.centers_of(faces))[0]
         if (gaps > _CLEAR * _widths(mesh, faces)).all():
             return connected_parts(mesh, faces)
     return connected_parts(mesh, flow.walls.faces) if flow.walls.immersed else []

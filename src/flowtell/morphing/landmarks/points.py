@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from flowtell.base.arrays import Floats, Ints
-from flowtell.base.errors import InputError
+from flowtell.base.errors import InputError, counted
 from flowtell.flow.mesh import Mesh
 from flowtell.morphing.landmarks.bodies import moments
 from flowtell.morphing.landmarks.parts import OPENINGS, Parts
@@ -30,7 +30,7 @@ class Counterparts:
         pose, pairing = place(own, self.sketch)
         if pairing is None and self.sketch.span:
             ours, theirs = (
-                " and ".join(_counted(each.openings.kinds.count(kind), kind) for kind in OPENINGS)
+                " and ".join(counted(each.openings.kinds.count(kind), kind) for kind in OPENINGS)
                 for each in (own, self.sketch)
             )
             raise InputError(
@@ -44,8 +44,8 @@ def paired_bodies(ours: Floats, theirs: Floats, name: str) -> Ints:
     """The case's body for each of the reference's, by their centres in one frame."""
     if len(ours) != len(theirs):
         raise InputError(
-            f"{name} has {_counted(len(ours), 'body')} and the reference has {len(theirs)}, and a "
-            "morph can add or remove none. Set `features.morph` to false."
+            f"{name} has {counted(len(ours), 'body', 'bodies')} and the reference has "
+            f"{len(theirs)}, and a morph can add or remove none. Set `features.morph` to false."
         )
     return (
         linear_sum_assignment(cdist(theirs, ours, "sqeuclidean"))[1]
@@ -107,7 +107,3 @@ def _stretched(spread: Floats, center: Floats, own: Floats, rotation: Floats) ->
 def _root(matrix: Floats) -> Floats:
     values, vectors = np.linalg.eigh(matrix)
     return vectors * np.sqrt(values) @ vectors.T
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun if count == 1 else noun.replace('y', 'ie') + 's'}"

@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw
 
 from flowtell.base.arrays import Floats, Ints
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.topology import take_lists
 from flowtell.io.export import polygons
 
 
@@ -31,8 +32,8 @@ class Polygons:
 
     @classmethod
     def of_faces(cls, mesh: Mesh, faces: Ints, cells: Ints) -> Polygons:
-        offsets, items = _rows(mesh.face_offsets, faces)
-        return cls(mesh.points[mesh.face_points[items]], offsets, cells)
+        offsets, points = take_lists(mesh.face_offsets, mesh.face_points, faces)
+        return cls(mesh.points[points], offsets, cells)
 
     @classmethod
     def of_slice(cls, mesh: Mesh, normal: Floats, position: float, plane: Floats) -> Polygons:
@@ -41,8 +42,7 @@ class Polygons:
         above = (heights > 0).view(np.uint8)[mesh.face_points]
         counts = np.add.reduceat(above, mesh.face_offsets[:-1])
         faces = np.flatnonzero((counts > 0) & (counts < np.diff(mesh.face_offsets)))
-        offsets, items = _rows(mesh.face_offsets, faces)
-        starts = mesh.face_points[items]
+        offsets, starts = take_lists(mesh.face_offsets, mesh.face_points, faces)
         ends = starts[_next(offsets)]
         cut = (heights[starts] > 0) != (heights[ends] > 0)
         starts, ends, faces = starts[cut], ends[cut], faces.repeat(np.diff(offsets))[cut]
@@ -68,7 +68,7 @@ class Polygons:
         return areas / np.maximum(np.linalg.norm(areas, axis=1), np.finfo(float).tiny)[:, None]
 
     def __getitem__(self, rows: Ints) -> Polygons:
-        offsets, items = _rows(self.offsets, rows)
+        offsets, items = take_lists(self.offsets, np.arange(len(self.corners)), rows)
         return Polygons(self.corners[items], offsets, self.cells[rows])
 
 
@@ -82,13 +82,6 @@ def painted(pixels: Floats, offsets: Ints, size: tuple[int, int], width: int = 0
         else:
             pen.polygon(flat[start:end], i)
     return np.asarray(image)
-
-
-def _rows(offsets: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """Some rows of a ragged list: their own offsets, and where their items were."""
-    sizes = offsets[rows + 1] - offsets[rows]
-    taken = np.r_[0, sizes.cumsum()]
-    return taken, np.arange(taken[-1]) + (offsets[rows] - taken[:-1]).repeat(sizes)
 
 
 def _next(offsets: Ints) -> Ints:

@@ -42,8 +42,7 @@ class Outcome:
 
     @cached_property
     def groups(self) -> pd.Series:
-        """Each case's group; where there are none, its own id."""
-        return pd.Series({name: case.group or name for name, case in self.study.cases.items()})
+        return self.study.groups_or_ids
 
     @cached_property
     def answers(self) -> dict[str, pd.DataFrame]:

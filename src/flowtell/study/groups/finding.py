@@ -22,7 +22,7 @@ def with_shapes(study: Study, settings: StudySettings, shapes: Mapping[str, Any]
     if not finds_groups(settings) or study.labels.empty or not shapes:
         return study
     labels = typed_labels(study.labels, study.targets)
-    found = by_geometry(_own_groups(study), shapes, labels, study.targets)
+    found = by_geometry(study.groups_or_ids, shapes, labels, study.targets)
     study = _with_groups(study, *found)
     if study.regrouped:
         study.check(settings)
@@ -44,22 +44,18 @@ def with_columns(study: Study, settings: StudySettings, unused: pd.DataFrame) ->
         labels = typed_labels(study.labels, study.targets)
         if settings.group and settings.protocol.split == "shuffled":
             words = [f"Cases that share a value of {settings.group} stay on one side of each fold."]
-            study = _with_groups(replace(study, regrouped=True), _own_groups(study), words)
+            study = _with_groups(replace(study, regrouped=True), study.groups_or_ids, words)
         for name in unused:
             column = one_spelling(unused[name])
             if name != settings.group and names_groups(column, labels):
-                found = by_column(_own_groups(study), column, labels, study.targets)
+                found = by_column(study.groups_or_ids, column, labels, study.targets)
                 study = _with_groups(study, *found)
     study.check(settings)
     return study
 
 
-def _own_groups(study: Study) -> pd.Series:
-    return pd.Series({name: case.group or name for name, case in study.cases.items()})
-
-
 def _with_groups(study: Study, groups: pd.Series, words: list[str]) -> Study:
-    if not study.regrouped and groups.equals(_own_groups(study)):
+    if not study.regrouped and groups.equals(study.groups_or_ids):
         return replace(study, grouping=study.grouping + words)
     cases = {name: replace(case, group=groups[name]) for name, case in study.cases.items()}
     # A fold cannot hold out the group of the reference that its regions are laid on.

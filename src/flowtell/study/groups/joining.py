@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from flowtell.base.errors import InputError, listed
+from flowtell.base.errors import InputError, counted, listed
 from flowtell.models.targets import Target
 from flowtell.study.groups.shapes import same_geometry
 
@@ -76,7 +76,7 @@ def _in_words(what: str, before: pd.Series, after: pd.Series, keys: pd.Series) -
     if len(joined):
         words.append(
             f"Cases that share {what} stay on one side of each fold: "
-            f"{len(joined)} cases, in {_counted(joined.nunique(), 'group')}."
+            f"{len(joined)} cases, in {counted(joined.nunique(), 'group')}."
         )
     if len(parted):
         words.append(
@@ -85,10 +85,6 @@ def _in_words(what: str, before: pd.Series, after: pd.Series, keys: pd.Series) -
             "not of new geometries or subjects."
         )
     return words
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _require_unnamed(keys: pd.Series, labels: pd.DataFrame, targets: Sequence[Target]) -> None:

@@ -26,7 +26,7 @@ from flowtell.study.conditions import condition_features, given_row, require_kno
 from flowtell.study.screening import Convergence
 from flowtell.study.source import Source
 from flowtell.study.stored.dropped import why_outdated
-from flowtell.study.stored.files import model_file
+from flowtell.study.stored.files import model_file, opening
 from flowtell.study.stored.migration import migrated
 from flowtell.study.stored.readings import NO_SENSORS, answers_for, readings_for
 from flowtell.study.survey import convergence_facts
@@ -191,7 +191,7 @@ def load_model(path: str | Path, trusted: Collection[str] = ()) -> Model:
     """
     file, trusted = model_file(Path(path)), [trusted] if isinstance(trusted, str) else trusted
     plain = storage.load(file)
-    try:
+    with opening(file):
         stored = storage.rebuilt(StoredModel, migrated(plain))
         require_trusted((plugin.type for plugin in stored.extractor.plugins), trusted)
         state, arrays = stored.predictor
@@ -200,10 +200,6 @@ def load_model(path: str | Path, trusted: Collection[str] = ()) -> Model:
             if STATE in state
             else Predictor.from_state(state, arrays, trusted)
         )
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise InputError(f"{file}: not a flowtell model ({error}). Copy it again.") from error
     caveats = [why_outdated(file.parent), "" if stored.code == feature_code() else _OTHER_CODE]
     return Model(stored.recipe, stored.extractor, predictor, " ".join(filter(None, caveats)))
 

@@ -10,6 +10,7 @@ from flowtell.base.errors import InputError
 from flowtell.execution import storage
 from flowtell.sensors.predictor import STATE, SensorPredictor
 from flowtell.sensors.tables import Readings, read_readings
+from flowtell.study.stored.files import opening
 
 NO_SENSORS = (
     "This model takes solver files, not readings. For one that does, give `flowtell new` "
@@ -20,14 +21,10 @@ NO_SENSORS = (
 def load_sensors(file: Path) -> tuple[dict[str, Any], SensorPredictor]:
     """A model's file as plain containers, and its predictor."""
     plain = storage.load(file)
-    try:
+    with opening(file):
         if "parts" in plain or STATE not in plain["predictor"][0]:
             raise InputError(NO_SENSORS)
         return plain, SensorPredictor.from_state(*plain["predictor"])
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise InputError(f"{file}: not a flowtell model ({error}). Copy it again.") from error
 
 
 def readings_for(

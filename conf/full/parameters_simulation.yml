@@ -16,6 +16,16 @@ simulations:
     thickness: [12, 50]
     preset: coarse
     seed: 1
+  # The same shapes on two meshes, to see the mesh's part in a score. They are in no study.
+  naca_coarse: &shapes
+    kind: naca
+    cases: 204
+    camber: [0, 4]
+    position: [3, 6]
+    thickness: [10, 21]
+  naca_medium:
+    <<: *shapes
+    preset: medium
   nosepat:
     kind: nosepat
     n_cases: 309

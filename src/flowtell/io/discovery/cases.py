@@ -90,8 +90,7 @@ def _without_by_products(files: list[Path]) -> list[Path]:
         return files
     if candidates(files[0].parent) == volumes:
         return [files[0].parent]
-    last = group.steps[max(group.steps, key=lambda step: step or 0.0)]
-    return last if len(last) == 1 else files
+    return group.last if len(group.last) == 1 else files
 
 
 def _are_one_run(files: list[Path]) -> bool:

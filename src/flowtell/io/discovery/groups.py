@@ -25,6 +25,11 @@ class Group:
     unsteady: bool | None = None
     is_certain: bool = True
 
+    @property
+    def last(self) -> list[Path]:
+        """The files of the last step."""
+        return self.steps[max(self.steps, key=lambda step: step or 0.0)]
+
 
 def group_of(files: list[Path]) -> Group | None:
     """The files as one solution; None if they cannot be one. No numbers are read."""

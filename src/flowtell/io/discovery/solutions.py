@@ -160,5 +160,5 @@ def _only_solution(place: Path, files: list[Path]) -> Found:
             f"Name the one that you mean, as in '{files[0]}'. If they are the zones of one flow, "
             "list them in a .vtm file, or put SU2's .cfg file beside them."
         )
-    last = group.steps[max(group.steps, key=lambda step: step or 0.0)][0]
+    last = group.last[0]
     return Found(last, str(format_of(last)), group)

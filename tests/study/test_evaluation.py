@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,10 +24,11 @@ from tests.models.test_training import QUICK
 SETTINGS = SimpleNamespace(protocols=[Protocol()], train_on=None, seed=0)
 
 
-def study_of(labels, kinds, speed=None, solver=None, drop=None):
+def study_of(labels, kinds, speed=None, solver=None, drop=None, groups=None):
     cases, survey = {}, {}
     for i, (name, row) in enumerate(labels.to_dict("index").items()):
-        cases[name] = Case(None, row, None, {} if speed is None else {"speed": speed[i]})
+        group = None if groups is None else groups[name]
+        cases[name] = Case(None, row, group, {} if speed is None else {"speed": speed[i]})
         survey[name] = {"turbulence_model": None, "cells": 100, "converged": True, "residual": 0.1}
         survey[name]["solver"] = "simpleFoam" if solver is None else solver[i]
         survey[name]["statistics"] = {} if drop is None else {"p range": drop[i]}
@@ -48,9 +50,11 @@ def outcome_of(study, scored):
     return Outcome(settings, study, {name: scored}, baselines(study, SETTINGS, study))
 
 
-def trained(kind, table, study, folder):
-    features, plan = pd.concat({study.references[0]: table}), plan_trainings(study, SETTINGS, study)
-    parts = train(kind, plan, features, features, study.labels, None, study.targets, QUICK, 0.2)
+def trained(kind, table, study, folder, settings=SETTINGS):
+    features = pd.concat(dict.fromkeys(study.references, table))
+    plan = plan_trainings(study, settings, study)
+    known = (study.labels, study.groups, study.targets)
+    parts = train(kind, plan, features, features, *known, QUICK, 0.2)
     storage.save(parts, folder / "0.npz")
     return Results(folder, {"all": "0"})
 
@@ -73,6 +77,19 @@ def test_a_small_study_borrows_the_errors_of_other_folds_alone(tmp_path):
     sizes[0]["losses"] = [3.0] * len(sizes[0]["losses"])
     moved = evaluate("", "", metas, study).predictions()["size.high"] != answers["size.high"]
     assert moved.groupby(answers[".fold"]).any().tolist() == [False, True, True, True, True]
+
+
+def test_a_network_of_few_groups_is_bounded_by_its_errors_on_new_groups(tmp_path):
+    table, labels, _, groups = tables.study(180, n_groups=6)
+    anatomy = np.random.default_rng(0).normal(size=(6, table.shape[1]))
+    table += 2 * table.std().to_numpy() * anatomy[groups.factorize()[0]]
+    study = study_of(labels[["size"]], {"size": "real"}, groups=groups)
+    study = replace(study, references=["case00000", "case00001"])
+    settings = SimpleNamespace(
+        protocols=[Protocol(split="leave_one_group_out")], train_on=None, seed=0
+    )
+    metas = trained("mlp", table, study, tmp_path, settings).meta("all")
+    assert 0.75 < evaluate("", "", metas, study).scores["size.coverage"] < 1
 
 
 def test_a_study_too_small_to_bound_its_error_has_no_coverage(tmp_path):

@@ -42,7 +42,10 @@ def fit_networks(
         n_blocks = len(settings.attention_widths) if unordered else 0
         network = Network(scaler, run.weights, np.array(run.history), n_blocks)
         outputs = np.full_like(run.y, np.nan)
-        outputs[run.validation] = network(data.table[run.validation])
+        # Errors within a group that it has learnt from are far smaller than those on a new group.
+        # They bound no interval, so a study borrows its folds' errors instead.
+        if not np.isin(data.group_of[run.validation], data.group_of[~run.validation]).any():
+            outputs[run.validation] = network(data.table[run.validation])
         parts = zip(data.heads, output_slices(data.heads), strict=True)
         chosen.append(
             [Fitted(network, p.start, h, outputs[:, p], run.y[:, p], name) for h, p in parts]

@@ -15,6 +15,8 @@ from flowtell.base.arrays import Floats, Ints
 from flowtell.base.errors import InputError
 from flowtell.execution.processes import tie_to_parent
 from flowtell.flow.mesh import Mesh
+from flowtell.flow.topology import take_lists
+from flowtell.io.grids.stitching import reversed_lists
 
 LOCAL_PREFIX = Path(".openfoam")
 DIMENSIONS = {
@@ -132,12 +134,8 @@ def write_poly_mesh(case: Path, mesh: Mesh, patches: Sequence[Patch]) -> None:
     owner = np.concatenate([low[upper_triangular], mesh.owner[outer]])
 
     # OpenFOAM's owner is the cell of lower index: where ours is not, the face turns round.
-    sizes = np.diff(mesh.face_offsets)[order]
-    offsets = np.concatenate([[0], np.cumsum(sizes)])
-    face = np.repeat(np.arange(len(order)), sizes)
-    corner = np.arange(offsets[-1]) - offsets[face]
-    corner = np.where((owner != mesh.owner[order])[face], sizes[face] - 1 - corner, corner)
-    face_points = mesh.face_points[mesh.face_offsets[order][face] + corner]
+    offsets, face_points = take_lists(mesh.face_offsets, mesh.face_points, order)
+    face_points = reversed_lists(offsets, face_points, owner != mesh.owner[order])
 
     starts = len(inner) + np.cumsum([0, *(len(patch.faces) for patch in patches[:-1])])
     boundary = {

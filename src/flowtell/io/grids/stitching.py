@@ -74,6 +74,17 @@ def only_faces(mesh: Mesh, kept: Bools) -> Mesh:
     return Mesh(mesh.points, offsets, face_points, mesh.owner[kept], mesh.neighbour[kept])
 
 
+def only_cells(mesh: Mesh, kept: Bools) -> tuple[Mesh, Ints]:
+    """The mesh without its other cells, and each face's former index."""
+    ids = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
+    owner, neighbour = ids[mesh.owner], ids[mesh.neighbour]
+    turned = owner < 0
+    corners = reversed_lists(mesh.face_offsets, mesh.face_points, turned)
+    owner, neighbour = np.where(turned, neighbour, owner), np.where(turned, owner, neighbour)
+    faces = only_faces(Mesh(mesh.points, mesh.face_offsets, corners, owner, neighbour), owner >= 0)
+    return without_spare_points(faces)[0], np.flatnonzero(owner >= 0)
+
+
 def joined(meshes: Sequence[Mesh], cell_ids: Ints) -> Mesh:
     """The meshes side by side, their cells taken in turn and renamed `cell_ids`."""
     n_points = n_cells = 0

@@ -41,6 +41,13 @@ def contents(file: Path, size: int = -1) -> bytes:
         raise damaged(file, error) from error
 
 
+def without_case(name: str) -> tuple[str, bool]:
+    """A file's name without a tag such as `<constant>/` for its case, and whether it had one."""
+    plain = re.sub(r"^<(constant|system)>", r"<case>/\1", name)
+    plain = re.sub(r"^(<case>|\$FOAM_CASE|\$\{FOAM_CASE\})/", "", plain)
+    return plain, plain != name
+
+
 def parse(text: bytes, file: Path) -> Dictionary:
     """The entries of a text. Those of a list of named dictionaries count as the list's own."""
     return _Parser(file.parent, []).read(text, file)
@@ -242,8 +249,7 @@ class _Parser:
 
     def _include(self, directive: str) -> bool:
         """Go on in another file; False if OpenFOAM may have read one that is not to be found."""
-        name = re.sub(r"^<(constant|system)>", r"<case>/\1", self._next().strip('"'))
-        name, in_case = re.subn(r"^(<case>|\$FOAM_CASE|\$\{FOAM_CASE\})/", "", name)
+        name, in_case = without_case(self._next().strip('"'))
         if re.search(r"[$<~#]", name):
             return False
         file = stored((self._case if in_case else self._file.parent) / name)

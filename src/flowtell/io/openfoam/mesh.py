@@ -13,13 +13,13 @@ from flowtell.base.errors import InputError
 from flowtell.base.threads import in_threads
 from flowtell.flow.mesh import Mesh
 from flowtell.io.grids.planar import Flattened, flatten
-from flowtell.io.grids.stitching import check_faces, joined, only_faces, stitch
+from flowtell.io.grids.stitching import check_faces, joined, only_cells, only_faces, stitch
 from flowtell.io.limits import check_cell_count
 from flowtell.io.openfoam.arrays import FoamFile
 from flowtell.io.openfoam.dictionary import stored
 from flowtell.io.openfoam.entries import Dictionary
 from flowtell.io.openfoam.layout import Part, missing_processor
-from flowtell.io.openfoam.overlaps import faces_onto, has_twin, only_cells, visible_cells
+from flowtell.io.openfoam.overlaps import faces_onto, has_twin, visible_cells
 from flowtell.io.refusals import damaged
 
 MESH_FILES = ("points", "faces", "owner", "neighbour", "boundary")

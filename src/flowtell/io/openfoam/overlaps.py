@@ -6,7 +6,6 @@ from scipy.spatial import KDTree
 from flowtell.base.arrays import Bools, Floats, Ints
 from flowtell.flow.mesh import Mesh
 from flowtell.flow.topology import take_lists
-from flowtell.io.grids.stitching import only_faces, reversed_lists, without_spare_points
 
 _HOLES = (2, 3)  # in OpenFOAM's cellTypes
 
@@ -27,17 +26,6 @@ def visible_cells(mesh: Mesh, rims: Ints, zones: Floats, types: Floats) -> Bools
         offsets = mesh.centers[cells] - mesh.face_centers[faces]
         visible[cells] = np.einsum("cd,cd->c", offsets, mesh.face_areas[faces]) > 0
     return visible
-
-
-def only_cells(mesh: Mesh, kept: Bools) -> tuple[Mesh, Ints]:
-    """The mesh without its other cells, and each face's former index."""
-    ids = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.int32)
-    owner, neighbour = ids[mesh.owner], ids[mesh.neighbour]
-    turned = owner < 0
-    corners = reversed_lists(mesh.face_offsets, mesh.face_points, turned)
-    owner, neighbour = np.where(turned, neighbour, owner), np.where(turned, owner, neighbour)
-    faces = only_faces(Mesh(mesh.points, mesh.face_offsets, corners, owner, neighbour), owner >= 0)
-    return without_spare_points(faces)[0], np.flatnonzero(owner >= 0)
 
 
 def has_twin(mesh: Mesh, faces: Ints, others: Ints) -> Bools:

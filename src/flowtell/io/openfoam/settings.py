@@ -10,7 +10,7 @@ from pathlib import Path
 
 from flowtell.flow.fields import Turbulence
 from flowtell.io.formats import head, tail
-from flowtell.io.openfoam.dictionary import contents, read_dictionary, stored
+from flowtell.io.openfoam.dictionary import contents, read_dictionary, stored, without_case
 from flowtell.io.openfoam.entries import Dictionary, UnevaluatedError, matches, unless_unevaluated
 
 # The Foundation's name for a file, and the version from which it has that name.
@@ -105,10 +105,7 @@ class Settings:
     def species(self, thermo: Dictionary) -> Dictionary:
         """The dictionary with an entry for each species."""
         name = unless_unevaluated(thermo.word, "foamChemistryThermoFile")
-        if name is None:
-            return thermo
-        name = re.sub(r"^<(constant|system)>", r"\1", name)
-        return self.read(self.case / re.sub(r"^(<case>|\$FOAM_CASE|\$\{FOAM_CASE\})/", "", name))
+        return thermo if name is None else self.read(self.case / without_case(name)[0])
 
     @cached_property
     def solver(self) -> str:

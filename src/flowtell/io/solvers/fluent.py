@@ -21,12 +21,7 @@ from flowtell.flow.mesh import Mesh
 from flowtell.flow.topology import take_lists
 from flowtell.io.formats import fluent_case
 from flowtell.io.grids.planar import Flattened, check_points, flatten
-from flowtell.io.grids.stitching import (
-    check_faces,
-    only_faces,
-    reversed_lists,
-    without_spare_points,
-)
+from flowtell.io.grids.stitching import check_faces, only_cells, reversed_lists
 from flowtell.io.hdf5 import opened
 from flowtell.io.limits import BEST_COMPRESSION, check_cell_count, check_claim
 from flowtell.io.solution import Array, Patch, Solution
@@ -200,15 +195,4 @@ def _fluid_mesh(mesh: Mesh, is_fluid: Bools) -> tuple[Mesh, Ints]:
         )
     if is_fluid.all():
         return mesh, np.arange(len(mesh.owner))
-    ids = np.append(np.where(is_fluid, np.cumsum(is_fluid) - 1, -1), -1).astype(np.int32)
-    owner, neighbour = ids[mesh.owner], ids[mesh.neighbour]
-    turned = owner < 0
-    owner, neighbour = np.where(turned, neighbour, owner), np.where(turned, owner, neighbour)
-    mesh = Mesh(
-        mesh.points,
-        mesh.face_offsets,
-        reversed_lists(mesh.face_offsets, mesh.face_points, turned),
-        owner,
-        neighbour,
-    )
-    return without_spare_points(only_faces(mesh, owner >= 0))[0], np.flatnonzero(owner >= 0)
+    return only_cells(mesh, is_fluid)

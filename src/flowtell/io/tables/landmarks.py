@@ -1,6 +1,5 @@
 """Named points on each case or group, from a long table: `case,landmark,x,y,z`."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from flowtell.base.errors import InputError, quoted
 from flowtell.io.refusals import naming
 from flowtell.io.tables.case_names import CaseNames
 from flowtell.io.tables.files import Sheet, read_sheets
+from flowtell.io.tables.headers import plain
 from flowtell.io.tables.numerals import PLAIN, with_points
 
 _NEEDED = "it needs the columns case,landmark,x,y,z, and a row for each point."
@@ -48,14 +48,14 @@ def _points(sheets: list[Sheet]) -> Iterable[tuple[str, ...]]:
         sheet.name: (sheet, line, min(row))
         for sheet in sheets[::-1]
         for line, row in reversed(sheet.rows.items())
-        if {"x", "y"} <= set(map(_plain, row.values()))
+        if {"x", "y"} <= set(map(plain, row.values()))
     }
     if len(found) > 1:
         raise InputError(f"the sheets {quoted(found)} all hold points. Hide all but one.")
     if not found:
         raise InputError(f"it has no header with x and y: {_NEEDED}")
     ((sheet, line, first),) = found.values()
-    table = sheet.table(line, first, lambda name: False).rename(columns=_plain)
+    table = sheet.table(line, first, lambda name: False).rename(columns=plain)
     others = [name for name in table if name not in ("x", "y", "z")]
     if len(others) < 2 or table.empty or table.columns.has_duplicates:
         raise InputError(_NEEDED)
@@ -63,7 +63,3 @@ def _points(sheets: list[Sheet]) -> Iterable[tuple[str, ...]]:
     mark = "landmark" if "landmark" in others else next(name for name in others if name != owner)
     axes = ["x", "y", "z"] if "z" in table and table["z"].any() else ["x", "y"]
     return table[[owner, mark]].join(with_points(table[axes], sheet.separator)).itertuples()
-
-
-def _plain(header: str) -> str:
-    return re.sub(r" ?[\[(].*", "", header.casefold())

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkCommonCore import vtkVersion
 from vtkmodules.vtkCommonDataModel import vtkCompositeDataSet
 
 from flowtell.base.arrays import Ints
@@ -17,7 +16,6 @@ from flowtell.io.grids.cells import GHOST, Cells
 from flowtell.io.limits import check_cell_count
 
 _DUPLICATE_OR_HIDDEN = 1 | 32  # bits of vtkGhostType
-_IS_BEFORE_9_6 = (vtkVersion.GetVTKMajorVersion(), vtkVersion.GetVTKMinorVersion()) < (9, 6)
 
 
 def blocks_of(data: Any, file: Path, name: str = "") -> list[Block]:
@@ -58,7 +56,7 @@ def _block(grid: Any, file: Path, name: str) -> Block:
         append.AddInputData(grid)
         append.Update()
         grid = append.GetOutput()
-    shapes = vtk_to_numpy(grid.GetCellTypesArray() if _IS_BEFORE_9_6 else grid.GetCellTypes())
+    shapes = vtk_to_numpy(grid.GetCellTypes())
     if (ghosts := grid.GetCellGhostArray()) is not None:
         shapes = np.where(vtk_to_numpy(ghosts) & _DUPLICATE_OR_HIDDEN, GHOST, shapes)
     faces = {}

@@ -1,6 +1,5 @@
 """The formats that VTK reads for us. Any complaint of VTK's is a refusal, never a partial read."""
 
-import locale
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -88,13 +87,11 @@ def _read(reader: Any, file: Path, name: str, time: float | None) -> list[Block]
 def _complaints_refused(file: Path) -> Iterator[None]:
     window, former = vtkStringOutputWindow(), vtkOutputWindow.GetInstance()
     verbosity = vtkLogger.GetCurrentVerbosityCutoff()
-    language = locale.setlocale(locale.LC_ALL)  # Before 9.6, VTK's legacy reader resets it.
     vtkOutputWindow.SetInstance(window)
     vtkLogger.SetStderrVerbosity(vtkLogger.VERBOSITY_OFF)
     try:
         yield
     finally:
-        locale.setlocale(locale.LC_ALL, language)
         vtkOutputWindow.SetInstance(former)
         vtkLogger.SetStderrVerbosity(verbosity)
     complaints = window.GetOutput()
